@@ -1,0 +1,1 @@
+"""Measurements as likelihood factors: one module a kind of evidence."""

@@ -1,0 +1,38 @@
+"""Units of age and the calendars that ages can be shown in."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+AgeUnit = Literal["yr", "ka", "Ma"]
+Calendar = Literal["bp", "ce", "b2k"]
+
+YEARS_PER_UNIT: dict[AgeUnit, float] = {"yr": 1.0, "ka": 1e3, "Ma": 1e6}
+DURATION_UNIT: dict[AgeUnit, str] = {"yr": "yr", "ka": "kyr", "Ma": "Myr"}
+PRESENT_CE = 1950
+
+
+def in_calendar(ages: ArrayLike, calendar: Calendar, unit: AgeUnit = "yr") -> Floats:
+    """Ages before 1950, given in `unit`, on another calendar.
+
+    "bp" and "b2k" keep the unit. "ce" is in astronomical years, which have a year 0 (1 BCE), so
+    that differences stay right.
+    """
+    before_present = np.asarray(ages, dtype=float)
+    if calendar == "ce":
+        return PRESENT_CE - before_present * YEARS_PER_UNIT[unit]
+    if calendar == "b2k":
+        return before_present + 50 / YEARS_PER_UNIT[unit]
+    return before_present
+
+
+def age_label(calendar: Calendar, unit: AgeUnit = "yr") -> str:
+    """The unit of an age axis, such as "cal BP" or "Ma"."""
+    if calendar == "ce":
+        return "year CE"
+    if calendar == "b2k":
+        return "b2k" if unit == "yr" else f"{unit} b2k"
+    return "cal BP" if unit == "yr" else unit
