@@ -1,0 +1,94 @@
+"""Writing files whole or not at all, and never over a result unasked."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from agedepth.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+
+# A spreadsheet runs a cell that starts like this, unless the cell is just a signed number.
+_FORMULA_START = r"^(?![+-][\d.,]+(?:[eE][+-]?\d+)?$)(?=[=+\-@\t\r])"
+
+
+class ResultExistsError(InputError, FileExistsError):
+    """Writing would replace a file that the user has not given up."""
+
+
+def refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
+    """Raise if any of the paths is taken and may not be replaced."""
+    for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if path.exists() and not overwrite:
+            raise ResultExistsError(
+                f"{path} already exists. Choose another name, or replace it with --overwrite "
+                "(overwrite=True in Python)."
+            )
+
+
+@contextmanager
+def _staging(beside: Path) -> Iterator[Path]:
+    # On the same disk as the target, so that the final move is atomic.
+    try:
+        beside.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".agedepth-", dir=beside.parent) as folder:
+            yield Path(folder)
+    except OSError as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"Cannot write {beside}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def new_file(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch path with the same name, which becomes `path` once the block succeeds."""
+    target = Path(path)
+    refuse_existing([target], overwrite)
+    with _staging(target) as folder:
+        yield folder / target.name
+        refuse_existing([target], overwrite)
+        (folder / target.name).replace(target)
+
+
+@contextmanager
+def new_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch folder whose files move to `path` once the block succeeds.
+
+    Other files that are already in `path` stay as they are.
+    """
+    target = Path(path)
+    exists = target.is_dir()
+    with _staging(target / "result" if exists else target) as folder:
+        scratch = folder / "result"
+        scratch.mkdir()
+        yield scratch
+        if not exists:
+            scratch.rename(target)
+            return
+        moves = {f: target / f.relative_to(scratch) for f in scratch.rglob("*") if f.is_file()}
+        refuse_existing(moves.values(), overwrite)
+        for source, destination in moves.items():
+            destination.parent.mkdir(exist_ok=True)
+            source.replace(destination)
+
+
+def write_csv(table: "pd.DataFrame", path: PathLike, overwrite: bool = False) -> None:
+    """Write a table, with an apostrophe before any text that a spreadsheet would run."""
+
+    def as_text(cell: object) -> object:
+        return re.sub(_FORMULA_START, "'", cell) if isinstance(cell, str) else cell
+
+    safe = table.rename(columns=as_text)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].map(as_text)
+    with new_file(path, overwrite) as scratch:
+        safe.to_csv(scratch, index=False, float_format="%.10g", lineterminator="\n")
