@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agedepth.errors import InputError
-from agedepth.radiocarbon.conversions import LIBBY_MEAN_LIFE, TRUE_MEAN_LIFE
+from agedepth.radiocarbon.conversions import LIBBY_MEAN_LIFE, TRUE_MEAN_LIFE, age_to_f14c
 from agedepth.units import Floats
 
 # Past either end of its table a curve's error grows by this much over this many years, then holds.
@@ -83,24 +83,20 @@ class Curve:
         if youngest > nodes[0]:
             nodes = np.append(youngest, nodes[nodes > youngest])
         c14_age, error = self.at(nodes)
-        highest_so_far = np.maximum.accumulate(c14_age + sigmas * error)
-        lowest_from_here = np.minimum.accumulate((c14_age - sigmas * error)[::-1])[::-1]
         ages = np.maximum(np.asarray(c14_ages, dtype=float), c14_age.min())
         reach = sigmas * np.asarray(errors, dtype=float)
-        return (
-            np.interp(np.nextafter(ages - reach, -np.inf), highest_so_far, nodes),
-            np.interp(ages + reach, lowest_from_here, nodes),
-        )
+        return outermost_overlap(nodes, c14_age, sigmas * error, ages, reach)
 
     def explains(
         self, c14_ages: ArrayLike, errors: ArrayLike, youngest: float = -np.inf
     ) -> NDArray[np.bool_]:
-        """Whether each date comes within four combined sigmas of the curve's table."""
-        ages = np.asarray(c14_ages, dtype=float)
-        (low, low_error), (high, high_error) = self._extremes(youngest)
-        return (ages >= low - EXPLAINED_SIGMAS * np.hypot(errors, low_error)) & (
-            ages <= high + EXPLAINED_SIGMAS * np.hypot(errors, high_error)
-        )
+        """Whether each date comes within four combined sigmas of the curve's table, in F14C."""
+        least_old, oldest = (age_to_f14c(*end) for end in self._extremes(youngest))
+        with np.errstate(over="ignore", invalid="ignore"):
+            f14c, f14c_errors = age_to_f14c(c14_ages, errors)
+            above = (f14c - least_old[0]) / np.hypot(f14c_errors, least_old[1])
+            below = (oldest[0] - f14c) / np.hypot(f14c_errors, oldest[1])
+        return np.maximum(above, below) <= EXPLAINED_SIGMAS
 
     def check(
         self,
@@ -153,6 +149,18 @@ class Curve:
             np.r_[self.c14_age[0], self.c14_age, self.c14_age[-1] + decay],
             np.r_[self.error[0] + YOUNG_WIDENING, self.error, old_error, old_error],
         )
+
+
+def outermost_overlap(
+    positions: Floats, curve: Floats, curve_reach: Floats, values: Floats, reach: Floats
+) -> tuple[Floats, Floats]:
+    """The first and last positions where a broadly rising band overlaps each `values ± reach`."""
+    highest_so_far = np.maximum.accumulate(curve + curve_reach)
+    lowest_from_here = np.minimum.accumulate((curve - curve_reach)[::-1])[::-1]
+    return (
+        np.interp(np.nextafter(values - reach, -np.inf), highest_so_far, positions),
+        np.interp(values + reach, lowest_from_here, positions),
+    )
 
 
 def curve_from_table(

@@ -15,8 +15,8 @@ TREND_FADES_IN = 60.0
 PROJECTION_ERROR, PROJECTION_ERROR_PER_YEAR = 25.0, 5.0
 
 # Bomb carbon reached surface waters in the late 1950s and raised their F14C to anywhere from 0.95
-# to 1.2, depending on the place. These rows (cal BP, 14C age, error) only span that spread.
-MARINE_PROJECTION = np.array([[LAST_PROJECTED, 0, 550], [-50, -400, 550], [-20, -400, 550]])
+# to 1.15, depending on the place. These rows (cal BP, 14C age, error) only span that spread.
+MARINE_PROJECTION = np.array([[LAST_PROJECTED, 0, 450], [-50, -450, 380], [-20, -450, 380]])
 MARINE_UNCHANGED_UNTIL = -6.0
 
 
