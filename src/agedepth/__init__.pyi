@@ -1,3 +1,4 @@
+from . import spectra as spectra
 from .api.calibration import Calibration as Calibration
 from .api.calibration import calibrate as calibrate
 from .errors import InputError as InputError
@@ -9,5 +10,7 @@ from .radiocarbon import get_curve as get_curve
 from .radiocarbon import mix_curves as mix_curves
 from .radiocarbon import pmc_to_age as pmc_to_age
 from .radiocarbon import read_curve as read_curve
+from .spectra import Targets as Targets
+from .spectra import orbital_targets as orbital_targets
 
 __version__: str
