@@ -30,7 +30,9 @@ def plot_date(calibrated: CalibratedDates, index: int = 0, ax: Axes | None = Non
     young, old = _padded(cal_bp[density > VISIBLE_DENSITY * density.max()][[0, -1]])
 
     c14_age, error = date.c14_age - date.delta_r, np.hypot(date.error, date.delta_std)
-    low, high = _draw_curve(ax, calibrated, index, young, old)
+    # A projection is shown only as far as the date can go.
+    curve_from = max(young, min(cal_bp[0], calibrated.curves[index].projected_after))
+    low, high = _draw_curve(ax, calibrated, index, curve_from, old)
     low, high = min(low, c14_age - 3.5 * error), max(high, c14_age + 3.5 * error)
     ax.set_ylim(low - (high - low) * 0.45, high + (high - low) * 0.05)
     _draw_measurement(ax, c14_age, error)
@@ -127,11 +129,12 @@ def _draw_distribution(
     top = base + height * density / density.max()
     visible = density > VISIBLE_DENSITY * density.max()
     ax.fill_between(ages, base, top, visible, color=BLUE, alpha=0.25, lw=0, transform=transform)
-    bar = base - 0.07 * height
+    bar, order = base - 0.07 * height, ages.argsort()
     for span in calibrated.ranges().query("date == @index").itertuples():
         ends = [span.older, span.younger]
-        within = (ages >= min(ends)) & (ages <= max(ends))
-        ax.fill_between(ages, base, top, within, color=BLUE, alpha=0.7, lw=0.3, transform=transform)
+        within = np.unique(ages.clip(min(ends), max(ends)))
+        heights = np.interp(within, ages[order], top[order])
+        ax.fill_between(within, base, heights, color=BLUE, alpha=0.7, lw=0.3, transform=transform)
         ax.plot(ends, [bar, bar], color=INK, lw=1.5, solid_capstyle="butt", transform=transform)
         for end, is_open, marker in zip(
             ends, (span.open_older, span.open_younger), "<>", strict=True

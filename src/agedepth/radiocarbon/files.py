@@ -15,6 +15,8 @@ LARGEST_AGE = 1e6
 HIGHEST_F14C = 3.0
 LAYOUT = "A curve has three columns: cal BP, 14C age and its error."
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+THREE_SPACED_NUMBERS = re.compile(r"\S*\d +[-+\d]\S*(?<=\d) +\d")
+CAL_BP = re.compile(r"cal(age)?(yr)?bp")
 THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -32,6 +34,8 @@ def read_curve(path: str | PathLike[str], name: str | None = None) -> Curve:
     rows: list[list[float]] = []
     for number, line in enumerate(_text_of(path).splitlines(), start=1):
         cells = _cells(line)
+        if not rows:
+            _check_order(_cells(line.lstrip("#! ")), f"{path.name}, line {number}")
         is_heading = not rows and not any(NUMBER.fullmatch(cell) for cell in cells[:1])
         if any(cells) and not is_heading:
             rows.append(_values(cells, f"{path.name}, line {number}"))
@@ -62,16 +66,22 @@ def _text_of(path: Path) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    line = re.split("[#!]", line)[0].replace("−", "-").strip()[:1000]
-    spaced = " ".join(line.split())
-    # Commas part the columns unless something else does; then they are decimal marks.
-    commas = ", " in spaced or " ," in spaced or len(line.split(",")[0].split()) == 1
-    commas = commas and "," in line and not re.fullmatch(r"\S*[^\s,]( [^\s,]\S*){2,}", spaced)
-    delimiter = ";" if ";" in line else "\t" if "\t" in line and not commas else None
-    if delimiter is None and not commas:
-        return [cell.strip('"') for cell in line.split()]
-    cells = next(csv.reader([line], delimiter=delimiter or ",", skipinitialspace=True))
+    line = re.split("[#!]", line[:1000])[0].replace("−", "-").strip()
+    # Commas part the columns only where nothing else does; otherwise they are decimal marks.
+    if ";" in line or ("\t" in line and not re.search(r",\s|\s,", line)):
+        delimiter = ";" if ";" in line else "\t"
+    elif "," in line and not THREE_SPACED_NUMBERS.match(line):
+        delimiter = ","
+    else:
+        return line.replace('"', "").split()
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip() for cell in cells]
+
+
+def _check_order(headings: list[str], place: str) -> None:
+    names = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
+    if any(CAL_BP.fullmatch(name) for name in names[1:]) or names[1:2] in (["error"], ["sigma"]):
+        raise InputError(f"{place}: the headings put the columns in another order. {LAYOUT}")
 
 
 def _values(cells: list[str], place: str) -> list[float]:
