@@ -1,0 +1,72 @@
+"""Dates that are well formed, but cannot mean what they seem to."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from agedepth.errors import InputError
+from agedepth.formats.date_ages import AGE_OF_EARTH_MA, Ages
+from agedepth.formats.date_columns import Layout
+from agedepth.formats.date_options import DateOptions
+from agedepth.formats.faults import Faults, listing
+from agedepth.formats.table import Table
+from agedepth.radiocarbon import Curve
+from agedepth.units import YEARS_PER_UNIT, AgeUnit
+
+# No laboratory measures a radiocarbon age this well; any value in ka, F14C or pMC is this small.
+_LEAST_ERROR, _SMALL_AGE = 5.0, 250.0
+_LARGEST_OFFSET = 40_000.0
+
+
+def check_plausible(
+    table: Table,
+    layout: Layout,
+    ages: Ages,
+    names: np.ndarray,
+    curves: Mapping[str, Curve],
+    unit: AgeUnit,
+    options: DateOptions,
+    faults: Faults,
+) -> None:
+    """Find slips of unit, kind or column that would otherwise give believable wrong ages."""
+    age, error, delta_r, delta_std = YEARS_PER_UNIT[unit] * np.array(
+        [ages.age, ages.error, ages.delta_r, ages.delta_std]
+    )
+    known = np.isfinite(age) & np.isfinite(error)
+    radiocarbon = np.isin(names, list(curves)) & known
+    if known.any() and np.median(error[known]) > abs(age[known]).max() / 2:
+        columns = listing(column for pair in layout.ages for column in pair if column)
+        if layout.by_place:
+            raise table.error(f"{columns} do not look like ages and errors; name the columns")
+        if unit != "yr" and np.median(error[known]) > abs(age[known]).max():
+            raise table.error(f"the errors exceed the ages in {columns}; give both in {unit}")
+
+    measured_as_age = all(column.heading.scale not in ("f14c", "pmc") for column, _ in layout.ages)
+    small = radiocarbon & (abs(age) < _SMALL_AGE) & (measured_as_age and options.age_unit != "yr")
+    all_small = small.sum() == radiocarbon.sum()
+    # 4.128 ± 65 is an age in ka, or with a point for thousands, beside an error in years.
+    doubtful = small & ((error < _LEAST_ERROR) | (all_small & (age % 1 != 0) & (abs(age) < 60)))
+    for i in np.flatnonzero(doubtful):
+        faults.add(
+            table.rows[i],
+            f"radiocarbon ages such as {ages.age[doubtful][0]:g} ± {ages.error[doubtful][0]:g} "
+            "cannot be in years. For ka give age_unit='ka', for Ma age_unit='Ma', for a core top "
+            "or other calendar age the curve 'calendar' (cc 0), and put pMC or F14C in a column "
+            "of that name; age_unit='yr' takes the numbers as they are",
+        )
+    too_large = np.maximum(abs(delta_r), delta_std) > _LARGEST_OFFSET
+    for fault, where in {
+        f"the reservoir offset is too large; it is read in {unit}, like the ages": too_large,
+        f"older than the Earth in {unit}; check age_unit": age > AGE_OF_EARTH_MA * 1e6,
+    }.items():
+        for i in np.flatnonzero(where):
+            faults.add(table.rows[i], fault)
+
+    corrected, spread = age - delta_r, np.hypot(error, delta_std)
+    for name, curve in curves.items():
+        on_curve = radiocarbon & (names == name) & ~too_large
+        for i in np.flatnonzero(on_curve & ~curve.explains(corrected, spread)):
+            try:
+                curve.check(corrected[i], spread[i])
+            except InputError as refusal:
+                faults.add(table.rows[i], str(refusal))

@@ -1,0 +1,151 @@
+"""Which dates are radiocarbon dates, and on which calibration curve."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from agedepth.errors import InputError
+from agedepth.evidence.dates import CALENDAR
+from agedepth.formats.cells import as_text, is_missing
+from agedepth.formats.date_columns import Layout
+from agedepth.formats.date_numbers import age_columns_by_row
+from agedepth.formats.date_options import DateOptions
+from agedepth.formats.faults import Faults, quoted
+from agedepth.formats.table import Table
+from agedepth.radiocarbon import ZONES, Curve, get_curve
+from agedepth.units import AgeUnit
+
+_CUSTOM, _USUAL, _ANY_RADIOCARBON = "custom", "intcal20", "radiocarbon"
+_BACON_CODES = {"0": CALENDAR, "1": _USUAL, "2": "marine20", "3": "shcal20", "4": _CUSTOM}
+_SYNONYMS = {
+    **dict.fromkeys(["normal", "none", "cal", "calbp", "calendaryearsbp"], CALENDAR),
+    **dict.fromkeys(["14c", "c14", "age14c", "radiocarbonyearsbp"], _ANY_RADIOCARBON),
+    "terrestrial": _ANY_RADIOCARBON,
+    "marine": "marine20",
+}
+_OTHER_KIND = re.compile(
+    r".*\bmarine\b.*|.*\bforam.*|(shcal|marine|intcal)\d\d|cal(endar|ibrated)\b.*|cal ?bp"
+    r"|(core[ -]?)?top|surface|tephra|varves?\b.*|osl|irsl|tl|luminescence|u[-/ ]?(th|pb|series)"
+    r"|ar[-/ ]?ar|(210)?-?(pb|lead)-?(210)?|(137)?-?cs-?(137)?"
+)
+
+
+def name_curves(
+    table: Table,
+    layout: Layout,
+    age_unit: AgeUnit,
+    options: DateOptions,
+    faults: Faults,
+    notes: list[str],
+) -> list[str]:
+    """The curve of each row: from its cell, else the option, else what the columns imply."""
+    column = layout.roles.get("curve")
+    cells = [as_text(cell) for cell in column.cells] if column else [""] * len(table.rows)
+    default = _spelled(options.curve or "")
+    if options.custom_curve and not default and column is None:
+        default = _CUSTOM
+    names, took_default = [], 0
+    for i, (ages, errors) in enumerate(age_columns_by_row(layout)):
+        row, name = table.rows[i], _spelled(cells[i])
+        scale = ages.heading.scale or (errors.heading.scale if errors else None)
+        if scale == "calendar":
+            if name not in ("", CALENDAR):
+                faults.add(row, f"{ages} holds calendar ages, but the curve is {quoted(cells[i])}")
+            name = CALENDAR
+        elif name == CALENDAR and scale in ("f14c", "pmc"):
+            faults.add(row, f"{ages} needs a radiocarbon curve, but {column} says calendar")
+        elif name in ("", _ANY_RADIOCARBON) and default:
+            if default == CALENDAR and (scale or name):
+                raise table.error(f"curve='calendar' contradicts {ages if scale else column}")
+            name, took_default = default, took_default + 1
+        elif not name and column:
+            faults.add(row, f"{column} is empty; fill it in, or give curve for such rows")
+        elif not name:
+            name = _ANY_RADIOCARBON if scale else _implied(table, layout, age_unit, options)
+            if name != CALENDAR:
+                _check_other_columns(layout, i, row, faults)
+        names.append(_USUAL if name == _ANY_RADIOCARBON else name or CALENDAR)
+    if options.curve and took_default < len(names) and set(names) != {default}:
+        own = len(names) - took_default
+        notes.append(
+            f"The table overrides curve={options.curve!r} for {own} of {len(names)} dates."
+        )
+    return names
+
+
+def load_curves(
+    table: Table, names: list[str], options: DateOptions, faults: Faults, notes: list[str]
+) -> tuple[np.ndarray, dict[str, Curve]]:
+    """Each row's curve under its full name, and those curves."""
+    postbomb = options.postbomb
+    if isinstance(postbomb, str) and postbomb.lower() not in ZONES and Path(postbomb).suffix:
+        postbomb = Path(postbomb)
+    if postbomb is not None:
+        get_curve(_USUAL, postbomb)
+    if (default := _spelled(options.curve or "")) not in ("", CALENDAR, _CUSTOM, _ANY_RADIOCARBON):
+        try:
+            get_curve(default)
+        except InputError as error:
+            raise InputError(f"{error} For a file, give custom_curve.") from None
+
+    loaded: dict[str, Curve] = {}
+    for name in dict.fromkeys(name for name in names if name != CALENDAR):
+        try:
+            loaded[name] = _load(name, options.custom_curve, postbomb)
+        except InputError as error:
+            for row in (row for row, own in zip(table.rows, names, strict=True) if own == name):
+                faults.add(row, str(error))
+    curves = {curve.name: curve for curve in loaded.values()}
+    if options.custom_curve and _CUSTOM not in names:
+        notes.append("The option custom_curve was not used: no row has the curve 'custom' or 4.")
+    if postbomb not in (None, "0") and all(curve.name == name for name, curve in loaded.items()):
+        notes.append("The option postbomb was not used: no curve here takes it.")
+    return np.array([loaded[name].name if name in loaded else CALENDAR for name in names]), curves
+
+
+def _load(name: str, custom: Path | None, postbomb: str | Path | None) -> Curve:
+    if name == _CUSTOM:
+        if custom is None:
+            raise InputError("the curve is a custom one; give its file as custom_curve")
+        return get_curve(custom, postbomb)
+    if re.fullmatch(r"[-\d.,]+", name):
+        raise InputError(
+            f"the curve is {quoted(name)}, but the codes are 0 (calendar), 1 (IntCal20), "
+            "2 (Marine20), 3 (SHCal20) and 4 (custom)"
+        )
+    # Always as text, which `get_curve` never takes for a file.
+    return get_curve(name[:100], postbomb)
+
+
+def _spelled(text: str) -> str:
+    name = "".join(text.lower().split())
+    if name != "none" and is_missing(name):
+        return ""
+    return _BACON_CODES.get(re.sub(r"[.,]0+$", "", name)) or _SYNONYMS.get(name, name)
+
+
+def _implied(table: Table, layout: Layout, age_unit: AgeUnit, options: DateOptions) -> str:
+    """The kind of date when neither a cell, a heading nor the option `curve` names it."""
+    if age_unit == "Ma":
+        return CALENDAR
+    by_habit = layout.convention in ("Bacon", "Bchron") and age_unit == "yr"
+    has_offset = "delta_r" in layout.roles or options.delta_r is not None
+    if (by_habit or has_offset) and options.calendar in (None, "bp"):
+        return _ANY_RADIOCARBON
+    raise table.error(
+        f"{layout.ages[0][0]} could hold radiocarbon or calendar ages; give curve='intcal20' (or "
+        "another curve), or curve='calendar' with age_unit='yr', 'ka' or 'Ma'"
+    )
+
+
+def _check_other_columns(layout: Layout, i: int, row: object, faults: Faults) -> None:
+    """Do not assume IntCal20 for a date that the table describes as marine, or as no 14C date."""
+    for column in layout.unexplained:
+        if _OTHER_KIND.fullmatch(as_text(column.cells[i])[:200].lower()):
+            faults.add(
+                row,
+                f"{column} suggests that IntCal20 is the wrong curve; give curve for all rows, "
+                "curve_column for a column of curves, or ignore_columns",
+            )
+            return

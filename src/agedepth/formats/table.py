@@ -1,0 +1,263 @@
+"""The one reader of tables: a file or DataFrame becomes headings and cells."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from agedepth.errors import InputError
+from agedepth.formats.cells import Cell, DecimalMark, as_text, is_missing, parse_numbers
+from agedepth.formats.delimited import SPACES, Recogniser, Row, clean, find_header, split_text
+from agedepth.formats.faults import Faults, listing, quoted, rows_named
+from agedepth.formats.headings import Heading, parse_heading
+from agedepth.units import Floats
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+MAX_BYTES = 50_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1_000
+MAX_CELLS = 10_000_000
+_MAX_EMPTY_LINES = 1_100_000  # A spreadsheet can save all of its 2**20 rows.
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_NOT_YET_READ = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"], "a spreadsheet"),
+    ".lpd": "a LiPD file",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column, with its place in the source, counted from 1."""
+
+    number: int
+    heading: Heading
+    cells: Sequence[Cell]
+
+    @property
+    def is_empty(self) -> bool:
+        return all(map(is_missing, self.cells))
+
+    def take(self, indices: Sequence[int]) -> "Column":
+        """The column with only these rows."""
+        return replace(self, cells=[self.cells[i] for i in indices])
+
+    def __str__(self) -> str:
+        return quoted(self.heading.text) if self.heading.text else f"column {self.number}"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table whose cells are not yet interpreted.
+
+    Attributes:
+        name: The file's name, for messages.
+        columns: Those that have a heading or a cell.
+        rows: Each row's line number in the file, or its label in the DataFrame.
+        notes: What was left out that the user may have meant as data.
+        decimal: The decimal mark, if the user gave it.
+        points_expected: Whether this kind of file usually has decimal points.
+    """
+
+    name: str
+    columns: Sequence[Column]
+    rows: Sequence[object]
+    notes: tuple[str, ...] = ()
+    decimal: DecimalMark | None = None
+    points_expected: bool = True
+
+    @property
+    def has_header(self) -> bool:
+        return any(column.heading.text for column in self.columns)
+
+    def error(self, message: str) -> InputError:
+        """An error about the table as a whole, ready to raise."""
+        return InputError(f"{self.name}: {message}")
+
+    def column(self, choice: str, option: str) -> Column:
+        """The column that the user's `option` picks, by heading or else by number."""
+        wanted = choice.strip().casefold()
+        found = [column for column in self.columns if column.heading.text.casefold() == wanted]
+        found = found or [column for column in self.columns if str(column.number) == wanted]
+        if len(found) > 1:
+            numbers = listing(column.number for column in found)
+            raise self.error(f"{option}={choice!r} fits columns {numbers}; give one's number")
+        if not found:
+            raise self.error(f"{option}={choice!r} is none of its columns: {listing(self.columns)}")
+        return found[0]
+
+    def agreed(self, option: str, given: Any, column: Column, headed: Any) -> Any:
+        """What an option or a column's heading says. If both speak they must agree."""
+        if given is not None and headed is not None and given != headed:
+            raise self.error(
+                f"{option}={given!r} contradicts {column}; drop the option or rename it"
+            )
+        return headed if given is None else given
+
+    def take(self, indices: Sequence[int]) -> "Table":
+        """The table with only these rows."""
+        columns = [column.take(indices) for column in self.columns]
+        return replace(self, columns=columns, rows=[self.rows[i] for i in indices])
+
+    def numbers(self, cells: Mapping[str, Sequence[Cell]], faults: Faults) -> dict[str, Floats]:
+        """All the numeric columns that a reader needs, parsed together; see `parse_numbers`."""
+        return parse_numbers(
+            cells, self.rows, faults, decimal=self.decimal, points_expected=self.points_expected
+        )
+
+
+def read_table(
+    source: Source,
+    knows: Recogniser,
+    *,
+    decimal: DecimalMark | None = None,
+    max_rows: int = MAX_ROWS,
+) -> Table:
+    """Read a table as people and spreadsheets save it.
+
+    Args:
+        source: A text file with commas, semicolons, tabs or spaces between cells, or a DataFrame.
+        knows: Tells the headings that the caller looks for, which sets a header apart from a title.
+        decimal: The decimal mark, for numbers such as 1,234 that nothing else decides.
+        max_rows: More rows than this are refused.
+    """
+    if isinstance(source, pd.DataFrame):
+        _check_size("the DataFrame", *source.shape, max_rows)
+        return replace(_from_frame(source), decimal=decimal)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a table is a path or a pandas DataFrame, not a {type(source).__name__}")
+    path = Path(source)
+    # A new kind of file needs only to give `_from_rows` its rows.
+    if kind := _NOT_YET_READ.get(path.suffix.lower()):
+        raise InputError(f"{path.name} is {kind}, which cannot be read; save the table as CSV")
+    text = _read_text(path)
+    lines = max(text.count("\n"), text.count("\r"))
+    if lines > max_rows:
+        filled = lines
+        if lines <= max_rows + _MAX_EMPTY_LINES:
+            filled = sum(bool(line.strip(",; \t")) for line in text.splitlines())
+        _check_size(path.name, filled - 1, 1, max_rows)
+    if max(map(text.count, ",;\t ")) > MAX_CELLS:
+        raise InputError(f"{path.name} has more than the limit of {MAX_CELLS:,} cells")
+    rows, delimiter = split_text(text, path.name, knows, decimal)
+    table = _from_rows(path.name, rows, knows, delimiter)
+    return replace(table, decimal=decimal, points_expected=delimiter not in ";\t")
+
+
+def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
+    for count, limit, what in [(rows, max_rows, "rows"), (columns, MAX_COLUMNS, "columns")]:
+        if count > limit:
+            raise InputError(f"{name} has {count:,} {what}; the limit is {limit:,}")
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.is_dir():
+            inside = listing(sorted(file.name for file in path.glob("*.csv")), most=5)
+            raise InputError(f"{path} is a folder; name the table in it{inside and f' ({inside})'}")
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{quoted(path.name)} cannot be read: {error.strerror} ({path})") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB")
+    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path.name} is not a text file; save the table as CSV in UTF-8")
+    return str(text)
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    labels = list(frame.index)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    names = ["" if isinstance(name, int) else clean(str(name)) for name in frame.columns]
+    rows = [
+        Row(label, [_frame_cell(value) for value in values])
+        for label, values in zip(labels, frame.to_numpy(dtype=object), strict=True)
+    ]
+    return _assemble("the DataFrame", names, [row for row in rows if row.filled])
+
+
+def _frame_cell(value: object) -> Cell:
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, Real) and not isinstance(value, bool | int):
+        return float(value)
+    return clean(str(value))
+
+
+def _from_rows(name: str, rows: list[Row], knows: Recogniser, delimiter: str) -> Table:
+    header = find_header(rows, knows)
+    below = rows if header is None else rows[header + 1 :]
+    body = [row for row in below if not row.is_comment]
+    if header is None:
+        names = [""] * max((len(row.cells) for row in body), default=0)
+    else:
+        names = [as_text(cell) for cell in rows[header].cells]
+        body = [row for row in body if row.cells != rows[header].cells]
+    _check_size(name, 0, len(names), MAX_ROWS)
+    if body and _is_row_of_units(body[0], len(names)):
+        units = [*body.pop(0).cells, *[""] * len(names)]
+        names = [
+            f"{a} ({b})" if not is_missing(b) else a for a, b in zip(names, units, strict=False)
+        ]
+
+    footer: list[Row] = []
+    while len(names) > 2 and body and body[-1].filled == 1 and not body[-1].numbers:
+        footer.insert(0, body.pop())
+    hidden = [row for row in below if row.is_comment and row.numbers > 1]
+    notes = tuple(
+        f"Left out {rows_named(row.number for row in left_out)} as {what}."
+        for left_out, what in [(hidden, "commented out"), (footer, "a footnote")]
+        if left_out
+    )
+    _check_widths(name, names, body, knows, delimiter)
+    return replace(_assemble(name, names, body), notes=notes)
+
+
+def _is_row_of_units(row: Row, width: int) -> bool:
+    return len(row.cells) == width and all(
+        is_missing(cell) or parse_heading(as_text(cell)).is_unit for cell in row.cells
+    )
+
+
+def _check_widths(
+    name: str, names: list[str], body: list[Row], knows: Recogniser, delimiter: str
+) -> None:
+    """Refuse rows whose cells may have slipped into the wrong columns."""
+    width = max((i + 1 for i, text in enumerate(names) if text), default=len(names))
+    needed = max((i + 1 for i, text in enumerate(names) if knows(parse_heading(text))), default=0)
+    if delimiter == SPACES:
+        needed = width
+    faults = Faults(name)
+    for row in body:
+        cells = row.cells
+        if any(isinstance(c, str) and "\n" in c and c.count(delimiter) >= width - 1 for c in cells):
+            faults.add(row.number, "a quote is not closed, so the next rows run into this one")
+        elif len(cells) < needed:
+            faults.add(row.number, f"too few cells for the {width} columns; write NA in empty ones")
+        elif any(cell != "" for cell in cells[len(names) :]):
+            faults.add(
+                row.number,
+                f"more cells than the {width} headings; name every column, and put quotes "
+                f"round cells with {'a space' if delimiter == SPACES else repr(delimiter)} in them",
+            )
+    faults.raise_any()
+
+
+def _assemble(name: str, names: list[str], body: list[Row]) -> Table:
+    if not body:
+        raise InputError(f"{name} has no rows of data" if any(names) else f"{name} is empty")
+    columns = [
+        Column(i + 1, parse_heading(text), [r.cells[i] if i < len(r.cells) else "" for r in body])
+        for i, text in enumerate(names)
+    ]
+    kept = [column for column in columns if column.heading.text or not column.is_empty]
+    return Table(name, kept, [row.number for row in body])
