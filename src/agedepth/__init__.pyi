@@ -1,7 +1,18 @@
 from . import spectra as spectra
 from .api.calibration import Calibration as Calibration
 from .api.calibration import calibrate as calibrate
+from .api.chronology import Chronology as Chronology
+from .api.chronology import load as load
+from .api.fit import fit as fit
+from .errors import ConvergenceWarning as ConvergenceWarning
+from .errors import ExtrapolationWarning as ExtrapolationWarning
 from .errors import InputError as InputError
+from .evidence.dates import Dates as Dates
+from .formats.dates import DateOptions as DateOptions
+from .formats.dates import read_dates as read_dates
+from .formats.depths import read_depths as read_depths
+from .inference.chains import Sampling as Sampling
+from .models.bacon import Bacon as Bacon
 from .radiocarbon import Curve as Curve
 from .radiocarbon import age_to_f14c as age_to_f14c
 from .radiocarbon import age_to_pmc as age_to_pmc
@@ -10,6 +21,8 @@ from .radiocarbon import get_curve as get_curve
 from .radiocarbon import mix_curves as mix_curves
 from .radiocarbon import pmc_to_age as pmc_to_age
 from .radiocarbon import read_curve as read_curve
+from .section import Hiatus as Hiatus
+from .section import Section as Section
 from .spectra import Targets as Targets
 from .spectra import orbital_targets as orbital_targets
 
