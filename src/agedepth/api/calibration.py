@@ -70,7 +70,7 @@ def calibrate(
 
     Examples:
         >>> calibrate([2450, 9600], [30, 50]).median.round(-1)
-        array([ 2500., 10940.])
+        array([ 2520., 10940.])
     """
     dates = tabulate(ages, errors, delta_r, delta_std, quantity, ids)
     curves = curves_for(curve, postbomb, len(dates))

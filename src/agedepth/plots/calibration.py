@@ -153,8 +153,8 @@ def _label_ages(ax: Axes, calendar: Calendar, young: float, old: float) -> None:
         ax.set_xlabel(f"Calibrated age ({age_label(calendar)})")
         return
     # There is no year 0, so round years BCE lie one off the round astronomical years.
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True).tick_values(left, right)
-    ticks = np.unique(ticks + (ticks <= 0))
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
+    ticks = np.unique([year + (year <= 0) for year in locator.tick_values(left, right)])
     ax.set_xticks(ticks[(ticks >= left) & (ticks <= right)])
     ax.xaxis.set_major_formatter(
         FuncFormatter(lambda year, _: f"{year:.0f} CE" if year > 0 else f"{1 - year:.0f} BCE")

@@ -104,7 +104,7 @@ def calibrate_dates(
     A row of `statistics` gets what `_describe` writes, the density at the window's two ends
     relative to the peak, and the count of highest-density ranges written to `runs`.
     """
-    used = np.int64(0)
+    used = 0
     for date in range(dates.shape[0]):
         start, size = windows[date, 0], windows[date, 1]
         if used + size > runs.shape[0]:
@@ -115,7 +115,7 @@ def calibrate_dates(
 
         # The Illinois method on the mass above a height, which is nearly linear in that height.
         low, high, excess_low, excess_high = 0.0, peak, 1 - probability, -probability
-        count, excess, was_low = np.int64(0), 0.0, False
+        count, was_low = 0, False
         for iteration in range(MOST_ITERATIONS + 1):
             height = low + (high - low) * excess_low / (excess_low - excess_high)
             if iteration == MOST_ITERATIONS:

@@ -39,7 +39,7 @@ def tabulate(
     if names.shape != ages.shape:
         raise InputError(f"There are {ages.size} dates but {names.size} ids.")
 
-    def refuse(faulty: np.ndarray, fault: str) -> None:
+    def refuse(faulty: np.ndarray | np.bool_, fault: str) -> None:
         if faulty.any():
             row = faulty.argmax()
             raise InputError(f"Date {names[row]} ({given[row]:g} ± {given_errors[row]:g}): {fault}")
