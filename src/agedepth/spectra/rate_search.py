@@ -26,6 +26,7 @@ _RECENT = Targets(
     ),
     ["eccentricity"] * 5 + ["precession"] * 4,
 )
+_MAX_DEFAULT_WORK = 1_500_000  # Rates times points.
 _ROLL = {"precession": 1e3, "eccentricity": 1e5}
 
 
@@ -38,12 +39,14 @@ class TimeOpt:
         r2_envelope: The share of the envelope's variance that eccentricity explains.
         r2_power: The share of the record's variance that the targets explain.
         narrowed: Whether the record allowed only part of the range asked for.
+        count_needed: How many rates it takes to be sure of meeting every peak.
     """
 
     rate: Floats
     r2_envelope: Floats
     r2_power: Floats
     narrowed: bool
+    count_needed: int
 
     @property
     def r2(self) -> Floats:
@@ -64,6 +67,11 @@ class TimeOpt:
         )
         if self.narrowed:
             text += " The search was narrowed to the rates that the record's step and length allow."
+        if self.rate.size < self.count_needed:
+            text += (
+                " The rates are far enough apart to miss a peak: search a shorter stretch or a "
+                f"narrower range, or raise 'count' ({self.count_needed:,} are needed)."
+            )
         if self.best_rate in (self.rate[0], self.rate[-1]):
             text += " The best rate is at the end of the range, so a better one may lie outside."
         return text
@@ -80,7 +88,7 @@ def time_opt(
     rates: tuple[float, float] = (5, 50),
     *,
     targets: Targets | None = None,
-    count: int = 100,
+    count: int | None = None,
     carrier: Carrier = "precession",
     band: tuple[float, float] | None = None,
     roll: float | None = None,
@@ -95,7 +103,8 @@ def time_opt(
             Nyquist frequency and the record spans the longest period.
         targets: By default those of Meyers (2015), which suit the last few million years.
             Obliquity is not used.
-        count: How many rates to try, evenly spaced in their logarithm.
+        count: How many rates to try, evenly spaced in their logarithm. By default at least 100,
+            and as many as it takes not to step over a peak, within a second or so of work.
         carrier: The modulated cycle: "precession", or "eccentricity" for the short cycles'
             modulation by the longest.
         band: The carrier's band, in cycles/Myr. By default 7 to 11.5 for eccentricity, and 35 to
@@ -106,12 +115,17 @@ def time_opt(
     band = usual_band if band is None else band
     roll = _ROLL[carrier] if roll is None else roll
     require_positive(rates=rates, band=band, roll=roll)
-    require_whole("count", count, 2, 10_000)
     for name, limits in (("rates", rates), ("band", band)):
         if np.shape(limits) != (2,) or limits[0] >= limits[1]:
             raise InputError(f"'{name}' must be a lower and a higher limit, not {limits}.")
     frequencies = np.concatenate([modulators, others])
     slowest, fastest = _usable_rates(record, rates, frequencies, band[1])
+    # From one rate to the next, the shortest cycle should slip by at most half a turn.
+    cycles = len(record) * record.step / slowest * frequencies.max()
+    needed = int(2 * cycles * np.log(fastest / slowest)) + 2
+    if count is None:
+        count = max(100, min(needed, _MAX_DEFAULT_WORK // len(record)))
+    require_whole("count", count, 2, 100_000)
     tried = np.geomspace(slowest, fastest, count)
 
     gaps, points = record.gaps, len(record)
@@ -127,7 +141,7 @@ def time_opt(
         waves = _waves(frequencies * record.step / rate, points)
         columns = np.vstack([np.ones(points), waves, amplitude, anomalies])
         fits[:, index] = _explained(columns.compress(~gaps, axis=1).T, 2 * modulators.size)
-    return TimeOpt(tried, fits[0], fits[1], narrowed=(slowest, fastest) != tuple(rates))
+    return TimeOpt(tried, fits[0], fits[1], (slowest, fastest) != tuple(rates), needed)
 
 
 def _frequencies(targets: Targets, carrier: Carrier) -> tuple[Floats, Floats, tuple[float, float]]:

@@ -16,7 +16,8 @@ Weighting = Literal["wiener", "thomson"]
 Complexes = NDArray[np.complex128]
 
 _MAX_TIME_BANDWIDTH = 25
-_MAX_ITERATIONS = 1000
+# About one frequency in a thousand creeps for hundreds of rounds. astrochron's eha stops here.
+_THOMSON_ROUNDS = 41
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +107,10 @@ def _as_shares(concentrations: Floats) -> Floats:
 
 
 def _thomson_mean(spectra: Floats, concentrations: Floats) -> Floats:
-    """Thomson's weights, iterated to convergence, for spectra of unit variance."""
+    """Thomson's weights, iterated until they settle, for spectra of unit variance."""
     result = spectra[:2].mean(axis=0)
     active, estimate = np.arange(result.size), result.copy()
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(_THOMSON_ROUNDS):
         weights = concentrations / (concentrations * estimate + (1 - concentrations)) ** 2
         updated = np.einsum("kf,kf->f", weights, spectra) / weights.sum(axis=0)
         moving = np.abs(updated - estimate) > 1e-9 * updated
