@@ -20,7 +20,7 @@ _MISSING |= {"null", "none", "missing", "#n/a", "#n/a!", "@na", "\\n"}
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x", "1", "1.0", "wahr", "vrai"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "falsch", "faux"], False)
 
-_SIGNS = str.maketrans("−–‐‑’\u00a0\u202f\u2009", "----'   ")
+_SIGNS = str.maketrans("−–‐‑－’\u202f\u2009．，０１２３４５６７８９", "-----'  .,0123456789")
 _PLAIN = re.compile(r"[+-]?(?:\d*([.,])\d+|\d+\.?)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")

@@ -102,7 +102,7 @@ def convert_ages(
         if ages.heading.scale in _MODERN:
             fraction, spread = np.array([age, error]) / _MODERN[ages.heading.scale]
             valid = (fraction > 0) & (fraction < _HIGHEST_F14C) & ~(spread > 0.2)
-            for i in np.flatnonzero(rows & ~valid & ~np.isnan(age)):
+            for i in np.flatnonzero(rows & ~valid & ~np.isnan(age)).tolist():
                 faults.add(
                     table.rows[i],
                     f"{age[i]:g} ± {error[i]:g} is no possible value of {ages}; F14C is above 0 "
@@ -118,6 +118,8 @@ def convert_ages(
         rows &= ~radiocarbon
         if rows.any():
             calendar = table.agreed("calendar", options.calendar, ages, ages.heading.calendar)
+            if calendar is None and ages.heading.text.lower() == "year":
+                raise table.error(f"{ages} could be CE or BP; give calendar='ce' or 'bp'")
             if calendar == "ce":
                 if unit != "yr":
                     raise table.error(f"years CE cannot be in {unit}; give ages before present")
@@ -157,7 +159,7 @@ def _offsets(
         sigma = column.heading.sigma if role == "delta_std" else None
         values *= YEARS_PER_UNIT[column.heading.age_unit or unit] / YEARS_PER_UNIT[unit]
         values /= sigma or 1
-    for i in np.flatnonzero(~radiocarbon & (np.nan_to_num(values) != 0)):
+    for i in np.flatnonzero(~radiocarbon & (np.nan_to_num(values) != 0)).tolist():
         faults.add(
             table.rows[i],
             f"a calendar age has a {role}; set it to 0, and correct the age itself if you mean it",

@@ -1,5 +1,6 @@
 """Dates that are well formed, but cannot mean what they seem to."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,6 +16,7 @@ from agedepth.units import YEARS_PER_UNIT, AgeUnit
 
 # No laboratory measures a radiocarbon age this well; any value in ka, F14C or pMC is this small.
 _LEAST_ERROR, _SMALL_AGE = 5.0, 250.0
+_CORE_TOP = re.compile(r"(core.?)?top|surface", re.IGNORECASE)
 _LARGEST_OFFSET = 40_000.0
 
 
@@ -46,7 +48,7 @@ def check_plausible(
     all_small = small.sum() == radiocarbon.sum()
     # 4.128 ± 65 is an age in ka, or with a point for thousands, beside an error in years.
     doubtful = small & ((error < _LEAST_ERROR) | (all_small & (age % 1 != 0) & (abs(age) < 60)))
-    for i in np.flatnonzero(doubtful):
+    for i in np.flatnonzero(doubtful).tolist():
         faults.add(
             table.rows[i],
             f"radiocarbon ages such as {ages.age[doubtful][0]:g} ± {ages.error[doubtful][0]:g} "
@@ -54,18 +56,25 @@ def check_plausible(
             "or other calendar age the curve 'calendar' (cc 0), and put pMC or F14C in a column "
             "of that name; age_unit='yr' takes the numbers as they are",
         )
+    if "curve" not in layout.roles and "id" in layout.roles:
+        named_top = [bool(_CORE_TOP.fullmatch(str(cell))) for cell in layout.roles["id"].cells]
+        faults.add_where(
+            table.rows,
+            small & named_top & (age <= 0) & ~doubtful,
+            "a core top would be calibrated as a radiocarbon date; add a column 'curve' with "
+            "'calendar' in this row",
+        )
     too_large = np.maximum(abs(delta_r), delta_std) > _LARGEST_OFFSET
     for fault, where in {
         f"the reservoir offset is too large; it is read in {unit}, like the ages": too_large,
         f"older than the Earth in {unit}; check age_unit": age > AGE_OF_EARTH_MA * 1e6,
     }.items():
-        for i in np.flatnonzero(where):
-            faults.add(table.rows[i], fault)
+        faults.add_where(table.rows, where, fault)
 
     corrected, spread = age - delta_r, np.hypot(error, delta_std)
     for name, curve in curves.items():
         on_curve = radiocarbon & (names == name) & ~too_large
-        for i in np.flatnonzero(on_curve & ~curve.explains(corrected, spread)):
+        for i in np.flatnonzero(on_curve & ~curve.explains(corrected, spread)).tolist():
             try:
                 curve.check(corrected[i], spread[i])
             except InputError as refusal:

@@ -179,6 +179,12 @@ def _convention(table: Table, found: _Candidates, by_place: bool) -> Convention 
     if at_position and "agesd" in errors:
         return "astroBayes"
     in_order = [[column] for column in table.columns[1:4]] == [found[r] for r in _BACON_FIRST[1:]]
+    plain_age = age.heading.key in ("age", "ages", "date") or (
+        age.heading.calendar == "bp" and not age.heading.key
+    )
+    in_order = in_order and plain_age and not errors & {"agesd", "agesds"}
+    if SOMETHING_ELSE.search(age.heading.key or "year") and not plain_age:
+        return None
     by_name = errors == {"error"} and age.heading.key in ("age", "ages") and found["depth"]
     return "Bacon" if by_place or in_order or by_name else None
 

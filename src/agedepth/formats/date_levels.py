@@ -32,7 +32,8 @@ def read_levels(
     unit = table.agreed("depth_unit", options.depth_unit, main, main.heading.length_unit)
     named_height = role_of(main.heading) == "height"
     axis = table.agreed("axis", options.axis, main, "height" if named_height else None)
-    axis = axis or ("height" if layout.convention == "modifiedBChron" else "depth")
+    if axis is None:
+        axis = "height" if layout.convention == "modifiedBChron" else "depth"
 
     lengths = {}
     for role in ("depth", "top", "bottom", "thickness"):
@@ -60,8 +61,7 @@ def read_levels(
             abs(thickness - abs(extent)) > 0.01 * abs(extent) + slack
         ),
     }.items():
-        for i in np.flatnonzero(where):
-            faults.add(table.rows[i], fault)
+        faults.add_where(table.rows, where, fault)
     thickness = np.nan_to_num(np.where(np.isnan(extent), thickness, extent))
     middle = np.where(np.isnan(depth), top + down * thickness / 2, depth)
     if layout.convention == "astroBayes":

@@ -5,7 +5,7 @@ import re
 from agedepth.formats.headings import Heading
 
 _ERROR = (
-    "(errors?|err|e|sds?|std|stdev|stddev|standarddeviation|standarderror|se|sigma|sig|unc"
+    "(errors?|err|sds?|std|stdev|stddev|standarddeviation|standarderror|se|sigma|sig|unc"
     "|uncertainty|plusminus|fehler|erreur|erro)"
 )
 _AGE = "(ages?|dates?|alter|edad|idade)"
@@ -72,6 +72,7 @@ MAY_CHANGE_RESULT = re.compile(
 SOMETHING_ELSE = re.compile(
     r"min|max|old|young|low|upp|from|range|isotope|material|type|dens|pb|cs|weight|mass|temp"
     r"|^lat|^lon|note|comment|value|rate|freq|period|percent"
+    r"|osl|lumin|uth|arar|varve|model|correct|year"
 )
 """Names that are not taken for an age, error or depth merely because of their place."""
 

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
 from agedepth.formats.cells import Cell, is_missing
 from agedepth.formats.date_columns import PLUS_MINUS, Layout
 from agedepth.formats.date_rows import LIMIT_REMEDY
@@ -78,5 +76,4 @@ def _check_ranges(numbers: dict[str, Floats], rows: Sequence[object], faults: Fa
         "the outlier probability must be from 0 to 1": (prior < 0) | (prior > 1),
     }
     for fault, where in wrong.items():
-        for i in np.flatnonzero(where):
-            faults.add(rows[i], fault)
+        faults.add_where(rows, where, fault)

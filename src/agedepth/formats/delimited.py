@@ -2,8 +2,10 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
 from agedepth.errors import InputError
@@ -13,11 +15,14 @@ from agedepth.formats.headings import Heading, parse_heading
 Recogniser = Callable[[Heading], bool]
 """Tells whether a heading is one that the caller looks for."""
 
+MAX_COLUMNS = 1_000
+MAX_LINE = 100_000
 SAMPLE_LINES = 100
 """Delimiter and header are judged on this many lines, not counting comments and empty lines."""
 
+DELIMITERS = "\t;,|"
 SPACES = " "
-_COMMENT = re.compile(r"\s*(#(?!N/A)|//|%)+")
+_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%(?=\s|%))+")  # But not a spreadsheet's #REF!.
 _ONE_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"[,;\s]*')
 _WORD = re.compile(r'"[^"]*"|\S+(?: ?(?:±|\+/-) ?\d\S*| [(\[][^()\[\]]*[)\]])?')
 
@@ -30,11 +35,11 @@ class Row:
     cells: list[Cell]
     is_comment: bool = False
 
-    @property
+    @cached_property
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
 
-    @property
+    @cached_property
     def numbers(self) -> int:
         return sum(map(is_number, self.cells))
 
@@ -43,21 +48,21 @@ def split_text(
     text: str, name: str, knows: Recogniser, decimal: str | None
 ) -> tuple[list[Row], str]:
     """The rows of a text that are not empty, and its delimiter."""
-    lines = _unwrapped(re.split(r"\r\n|\r|\n", text))
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if max(map(len, lines)) > MAX_LINE:
+        raise InputError(f"{name} has a line longer than the limit of {MAX_LINE:,} characters")
+    lines = _unwrapped(lines)
     sample = _sample(lines)
-    fit = {mark: _fit(list(_rows(sample, mark, name)), knows) for mark in "\t;,|"}
-    if decimal == "," and not any('"' in line for line in sample):
-        fit[","] = (
-            fit[","][0] and find_header(list(_rows(sample, ",", name)), knows) is not None,
-            0,
-            0,
-        )
+    if max(line.count(mark) for line in sample for mark in DELIMITERS) >= MAX_COLUMNS:
+        raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
+    fit = {mark: _fit(list(_rows(sample, mark, name)), knows) for mark in DELIMITERS}
+    if decimal == "," and find_header(list(_rows(sample, ",", name)), knows) is None:
+        del fit[","]
     delimiter = max(fit, key=fit.__getitem__)
     if not fit[delimiter][0]:
         delimiter = SPACES
     rows = list(_rows(lines, delimiter, name))
-    if delimiter == "\t" and len({row.filled for row in rows if not row.is_comment}) == 1:
-        # Runs of tabs that only line the columns up.
+    if delimiter == "\t" and _tabs_only_align([row for row in rows if not row.is_comment]):
         rows = [Row(r.number, [cell for cell in r.cells if cell], r.is_comment) for r in rows]
     return rows, delimiter
 
@@ -72,7 +77,7 @@ def find_header(rows: Sequence[Row], knows: Recogniser) -> int | None:
     for i, row in enumerate(rows[: live[-1] + 1] if live else rows):
         if row.is_comment and (i not in (first_data - 1, first_data - 2) or row.filled < usual):
             continue
-        if 2 * row.numbers >= row.filled:
+        if len(row.cells) > MAX_COLUMNS or 2 * row.numbers >= row.filled:
             continue
         known = sum(knows(parse_heading(str(cell))) for cell in row.cells if cell != "")
         if known > row.numbers or (i < first_data and not row.numbers and not row.is_comment):
@@ -80,6 +85,12 @@ def find_header(rows: Sequence[Row], knows: Recogniser) -> int | None:
             # Of equal rows, the last above the data is the header, and any below repeat it.
             merit[i] = (2 * row.filled > usual, known, above, row.filled, i if above else -i)
     return max(merit, key=merit.__getitem__, default=None)
+
+
+def _tabs_only_align(rows: list[Row]) -> bool:
+    """Whether every row has the same number of values, with runs of tabs to line them up."""
+    uneven = len({len(row.cells) for row in rows}) > 1
+    return uneven and len({r.filled for r in rows}) == 1 and all(r.cells[0] for r in rows)
 
 
 def _sample(lines: list[str]) -> list[str]:
@@ -146,6 +157,8 @@ def _rows(lines: list[str], delimiter: str, name: str) -> Iterator[Row]:
 
 def clean(cell: str) -> str:
     """A cell without its padding, or the quotes that padding hid from the CSV parser."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\u00a0", " ")
     cell = cell.strip().strip("\ufeff\u200b\x1a")
     if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "\"'":
         return cell[1:-1].strip()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import compress
 
 from agedepth.errors import InputError
 
@@ -16,9 +17,16 @@ def listing(items: Iterable[object], most: int = MOST_LISTED) -> str:
 
 
 def rows_named(labels: Iterable[object]) -> str:
-    """The words "row 3" or "rows 3, 5"."""
+    """The words "row 3" or "rows 3, 5-9"."""
     labels = list(labels)
-    return f"row{'s' if len(labels) > 1 else ''} {listing(labels)}"
+    runs: list[list[object]] = []
+    for label in labels:
+        if runs and isinstance(label, int) and runs[-1][-1] == label - 1:
+            runs[-1].append(label)
+        else:
+            runs.append([label])
+    spans = (f"{run[0]}-{run[-1]}" if len(run) > 2 else listing(run) for run in runs)
+    return f"row{'s' if len(labels) > 1 else ''} {listing(spans)}"
 
 
 def quoted(cell: object) -> str:
@@ -37,6 +45,11 @@ class Faults:
     def add(self, row: object, fault: str) -> None:
         """Record a fault, with its remedy, under the row's number in the file."""
         self._rows.setdefault(fault, []).append(row)
+
+    def add_where(self, rows: Iterable[object], where: Iterable[object], fault: str) -> None:
+        """Record one fault for each row at which `where` is true."""
+        for row in compress(rows, where):
+            self.add(row, fault)
 
     @contextmanager
     def gathered(self) -> Iterator[None]:

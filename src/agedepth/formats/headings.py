@@ -8,35 +8,32 @@ from typing import Any
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "ft": 0.3048, "in": 0.0254}
 
-_QUALIFIERS: dict[str, dict[str, Any]] = {
-    word: meaning
-    for words, meaning in [
-        ("m meter meters metre metres mbsf mblf mcd", {"length_unit": "m"}),
-        ("cm centimeter centimeters centimetre centimetres cmbsf cmblf", {"length_unit": "cm"}),
-        ("mm millimeter millimeters millimetre millimetres", {"length_unit": "mm"}),
-        ("um", {"length_unit": "um"}),
-        ("ft feet", {"length_unit": "ft"}),
-        ("inch inches", {"length_unit": "in"}),
-        ("yr yrs year years", {"age_unit": "yr"}),
-        ("ka ky kyr kyrs kya kyears", {"age_unit": "ka"}),
-        ("ma my myr myrs mya", {"age_unit": "Ma"}),
-        ("bp", {"calendar": "bp"}),
-        ("ybp yrbp yrsbp", {"calendar": "bp", "age_unit": "yr"}),
-        ("kabp kyrbp kybp", {"calendar": "bp", "age_unit": "ka"}),
-        ("calbp", {"calendar": "bp", "scale": "calendar"}),
-        ("ce ad bcad adbc", {"calendar": "ce", "scale": "calendar"}),
-        ("btwok", {"calendar": "b2k", "scale": "calendar"}),
-        ("cal calendar calibrated", {"scale": "calendar"}),
-        ("radiocarbon rc cra conventional uncal uncalibrated", {"scale": "radiocarbon"}),
-        ("rcybp", {"scale": "radiocarbon", "age_unit": "yr"}),
-        ("fmodern fm", {"scale": "f14c"}),
-        ("pmc", {"scale": "pmc"}),
-        ("onesigma", {"sigma": 1}),
-        ("twosigma", {"sigma": 2}),
-        ("in of unitless", {}),
-    ]
-    for word in words.split()
-}
+_MEANINGS: list[tuple[str, dict[str, Any]]] = [
+    ("m meter meters metre metres mbsf mblf mcd", {"length_unit": "m"}),
+    ("cm centimeter centimeters centimetre centimetres cmbsf cmblf", {"length_unit": "cm"}),
+    ("mm millimeter millimeters millimetre millimetres", {"length_unit": "mm"}),
+    ("um", {"length_unit": "um"}),
+    ("ft feet", {"length_unit": "ft"}),
+    ("inch inches", {"length_unit": "in"}),
+    ("yr yrs year years", {"age_unit": "yr"}),
+    ("ka ky kyr kyrs kya kyears", {"age_unit": "ka"}),
+    ("ma my myr myrs mya", {"age_unit": "Ma"}),
+    ("bp", {"calendar": "bp"}),
+    ("ybp yrbp yrsbp", {"calendar": "bp", "age_unit": "yr"}),
+    ("kabp kyrbp kybp", {"calendar": "bp", "age_unit": "ka"}),
+    ("calbp", {"calendar": "bp", "scale": "calendar"}),
+    ("ce ad bcad adbc", {"calendar": "ce", "scale": "calendar"}),
+    ("btwok", {"calendar": "b2k", "scale": "calendar"}),
+    ("cal calendar calibrated", {"scale": "calendar"}),
+    ("radiocarbon rc cra conventional uncal uncalibrated", {"scale": "radiocarbon"}),
+    ("rcybp", {"scale": "radiocarbon", "age_unit": "yr"}),
+    ("fmodern fm", {"scale": "f14c"}),
+    ("pmc", {"scale": "pmc"}),
+    ("onesigma", {"sigma": 1}),
+    ("twosigma", {"sigma": 2}),
+    ("in of unitless", {}),
+]
+_QUALIFIERS = {word: meaning for words, meaning in _MEANINGS for word in words.split()}
 _PHRASES = [
     (re.compile(pattern, re.IGNORECASE), f" {word} ")
     for pattern, word in [

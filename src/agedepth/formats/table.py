@@ -1,31 +1,41 @@
 """The one reader of tables: a file or DataFrame becomes headings and cells."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
 from agedepth.errors import InputError
 from agedepth.formats.cells import Cell, DecimalMark, as_text, is_missing, parse_numbers
-from agedepth.formats.delimited import SPACES, Recogniser, Row, clean, find_header, split_text
+from agedepth.formats.delimited import (
+    MAX_COLUMNS,
+    SPACES,
+    Recogniser,
+    Row,
+    clean,
+    find_header,
+    split_text,
+)
 from agedepth.formats.faults import Faults, listing, quoted, rows_named
 from agedepth.formats.headings import Heading, parse_heading
 from agedepth.units import Floats
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
-MAX_COLUMNS = 1_000
 MAX_CELLS = 10_000_000
 _MAX_EMPTY_LINES = 1_100_000  # A spreadsheet can save all of its 2**20 rows.
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
+"""The likeliest first: a table has too little prose for its encoding to be told by statistics."""
+_TOTAL = ("total", "totals", "sum", "summe")
 _NOT_YET_READ = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"], "a spreadsheet"),
     ".lpd": "a LiPD file",
@@ -128,7 +138,7 @@ def read_table(
         max_rows: More rows than this are refused.
     """
     if isinstance(source, pd.DataFrame):
-        _check_size("the DataFrame", *source.shape, max_rows)
+        _check_size("the DataFrame", len(source), len(source.columns), max_rows)
         return replace(_from_frame(source), decimal=decimal)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a table is a path or a pandas DataFrame, not a {type(source).__name__}")
@@ -167,7 +177,8 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{quoted(path.name)} cannot be read: {error.strerror} ({path})") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB")
-    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path.name} is not a text file; save the table as CSV in UTF-8")
     return str(text)
@@ -202,6 +213,12 @@ def _from_rows(name: str, rows: list[Row], knows: Recogniser, delimiter: str) ->
     else:
         names = [as_text(cell) for cell in rows[header].cells]
         body = [row for row in body if row.cells != rows[header].cells]
+        above = rows[header - 1]
+        if header and not above.is_comment and above.numbers > 2 and above.filled >= len(names):
+            raise InputError(
+                f"{name}, row {above.number}: there are data above the header; move the header to "
+                "the top, or begin such rows with #"
+            )
     _check_size(name, 0, len(names), MAX_ROWS)
     if body and _is_row_of_units(body[0], len(names)):
         units = [*body.pop(0).cells, *[""] * len(names)]
@@ -210,16 +227,21 @@ def _from_rows(name: str, rows: list[Row], knows: Recogniser, delimiter: str) ->
         ]
 
     footer: list[Row] = []
-    while len(names) > 2 and body and body[-1].filled == 1 and not body[-1].numbers:
+    while len(names) > 1 and body and _is_footer(body[-1], len(names)):
         footer.insert(0, body.pop())
     hidden = [row for row in below if row.is_comment and row.numbers > 1]
     notes = tuple(
         f"Left out {rows_named(row.number for row in left_out)} as {what}."
-        for left_out, what in [(hidden, "commented out"), (footer, "a footnote")]
+        for left_out, what in [(hidden, "commented out"), (footer, "a footnote or total")]
         if left_out
     )
     _check_widths(name, names, body, knows, delimiter)
     return replace(_assemble(name, names, body), notes=notes)
+
+
+def _is_footer(row: Row, width: int) -> bool:
+    is_total = as_text(row.cells[0]).lower().rstrip(":") in _TOTAL
+    return is_total or (width > 2 and row.filled == 1 and not row.numbers)
 
 
 def _is_row_of_units(row: Row, width: int) -> bool:
@@ -246,7 +268,7 @@ def _check_widths(
         elif any(cell != "" for cell in cells[len(names) :]):
             faults.add(
                 row.number,
-                f"more cells than the {width} headings; name every column, and put quotes "
+                "more cells than headings; name every column, and put quotes "
                 f"round cells with {'a space' if delimiter == SPACES else repr(delimiter)} in them",
             )
     faults.raise_any()
