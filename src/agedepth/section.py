@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import PositiveFloat, field_validator, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from agedepth.settings import Settings
 from agedepth.units import Floats
@@ -78,7 +78,7 @@ class Section(Settings):
     slumps: tuple[tuple[float, float], ...] = ()
     boundaries: tuple[float, ...] = ()
     axis: Literal["depth", "height"] | None = None
-    coring_year: float | None = None
+    coring_year: float | None = Field(None, ge=1500, le=2099)
 
     @field_validator("hiatuses", mode="before")
     @classmethod

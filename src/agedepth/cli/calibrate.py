@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from agedepth.cli import options
+from agedepth.cli.options import name_or_file, without_none
 from agedepth.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,44 +22,27 @@ MOST_PRINTED = 50
 USAGE = "Give an age and its error for each date, as in: agedepth calibrate 2450 30"
 
 
-class CalendarChoice(StrEnum):
-    bp = "bp"
-    ce = "ce"
-    b2k = "b2k"
-
-
 def calibrate(
     dates: Annotated[
         list[str],
         Argument(metavar="AGE ERROR ... | TABLE", help="Ages with 1-sigma errors, or a table."),
     ],
-    curve: Annotated[
-        str | None,
-        Option(help="A name from 'agedepth curves', or a file.", show_default="intcal20"),
-    ] = None,
-    postbomb: Annotated[
-        str | None,
-        Option(help="nh1, nh2, nh3, sh1-2, sh3, or a file.", show_default="the zones pooled"),
-    ] = None,
-    delta_r: Annotated[float | None, Option(help="Reservoir offset, in 14C years.")] = None,
-    delta_std: Annotated[float | None, Option(help="Error of the reservoir offset.")] = None,
+    curve: options.Curve = None,
+    postbomb: options.Postbomb = None,
+    delta_r: options.DeltaR = None,
+    delta_std: options.DeltaStd = None,
     f14c: Annotated[bool, Option("--f14c", help="The values are F14C.")] = False,
     pmc: Annotated[bool, Option("--pmc", help="The values are percent modern carbon.")] = False,
     student_t: Annotated[bool, Option("--student-t", help="Use heavy-tailed errors.")] = False,
     sampling_year: Annotated[
         int | None, Option(help="Year CE of collection; no age is later.", show_default="this year")
     ] = None,
-    calendar: Annotated[
-        CalendarChoice, Option(help="Calendar of the results.")
-    ] = CalendarChoice.bp,
+    calendar: options.Calendar = options.CalendarChoice.bp,
     probability: Annotated[float, Option(help="What the ranges hold.")] = 0.954,
-    read: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=VALUE", help="How to read the table, such as sigma=2. May repeat."),
-    ] = None,
+    read: options.Read = None,
     plot: Annotated[Path | None, Option(help="Save a figure (.png, .pdf or .svg).")] = None,
     out: Annotated[Path | None, Option(help="Save a CSV table, a row a date.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace existing files.")] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Calibrate radiocarbon dates, as in: agedepth calibrate 2450 30"""
     from agedepth.formats.output import refuse_existing, write_csv
@@ -71,16 +55,20 @@ def calibrate(
         raise InputError("--plot and --out name the same file. Give each its own.")
     refuse_existing(filter(None, [plot, out]), overwrite)
 
-    options = {"curve": _name_or_file(curve), "postbomb": _name_or_file(postbomb)}
-    offsets = {"delta_r": delta_r, "delta_std": delta_std}
-    given = {name: value for name, value in (options | offsets).items() if value is not None}
+    given = without_none(
+        curve=name_or_file(curve),
+        postbomb=name_or_file(postbomb),
+        delta_r=delta_r,
+        delta_std=delta_std,
+    )
     depths = None
     if len(dates) == 1 and (Path(dates[0]).exists() or re.search(r"[^\d\s.,±+/−-]", dates[0])):
         if f14c or pmc:
             raise InputError(
                 "For a table, leave out --f14c and --pmc: head the column F14C or pMC."
             )
-        inputs, depths = _from_table(Path(dates[0]), given, read or [])
+        with options.reading_hint():
+            inputs, depths = _from_table(Path(dates[0]), options.date_options(given, read))
     elif read:
         raise InputError("--read is for a table, and no table was given.")
     else:
@@ -131,12 +119,6 @@ def curves() -> None:
     )
 
 
-def _name_or_file(text: str | None) -> str | Path | None:
-    if text is None or text.lower().startswith("mix:"):
-        return text
-    return Path(text) if Path(text).suffix or Path(text).name != text else text
-
-
 def _from_words(words: list[str]) -> dict[str, Any]:
     numbers = []
     for word in re.sub(r"±|\+/?-", " ", " ".join(words).replace("−", "-")).split():
@@ -149,9 +131,7 @@ def _from_words(words: list[str]) -> dict[str, Any]:
     return {"ages": numbers[::2], "errors": numbers[1::2]}
 
 
-def _from_table(
-    path: Path, options: dict[str, Any], assignments: list[str]
-) -> "tuple[dict[str, Any], pd.Series | None]":
+def _from_table(path: Path, reading: dict[str, Any]) -> "tuple[dict[str, Any], pd.Series | None]":
     """The arguments of `calibrate` for a table's radiocarbon dates, and their depths if any."""
     from agedepth.formats.date_names import is_date_heading, role_of
     from agedepth.formats.dates import DateOptions, dates_from_table
@@ -159,9 +139,7 @@ def _from_table(
     from agedepth.formats.table import Column, read_table
     from agedepth.units import YEARS_PER_UNIT
 
-    if isinstance(options.get("curve"), Path):
-        options = options | {"curve": "custom", "custom_curve": options["curve"]}
-    checked = DateOptions(**options | _reading_options(assignments))
+    checked = DateOptions(**reading)
     table = read_table(path, is_date_heading, decimal=checked.decimal)
     roles = {role_of(column.heading) for column in table.columns}
     has_depths = checked.depth_column or roles & {"depth", "position", "height", "top"}
@@ -183,17 +161,3 @@ def _from_table(
     inputs = dict(years.rename(columns={"age": "ages", "error": "errors"}))
     inputs |= {"ids": rows["id"], "curve": [dates.curves[name] for name in rows["curve"]]}
     return inputs, rows["depth"].rename(dates.axis) if has_depths else None
-
-
-def _reading_options(assignments: list[str]) -> dict[str, Any]:
-    options: dict[str, Any] = {}
-    for assignment in assignments:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--read takes NAME=VALUE, such as sigma=2, not {assignment!r}.")
-        name = name.replace("-", "_")
-        if name in ("exclude", "ignore_columns"):
-            options.setdefault(name, []).append(value)
-        else:
-            options[name] = int(value) if value in ("1", "2") else value
-    return options

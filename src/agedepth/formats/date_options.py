@@ -40,7 +40,7 @@ class DateOptions(Settings):
     )
     age_unit: AgeUnit | None = Field(None, description="Unit of the ages and their errors.")
     depth_unit: str | None = Field(None, description="Unit of the depths, such as cm or m.")
-    sigma: Literal[1, 2] | None = Field(None, description="Whether errors are 1 or 2 sigma.")
+    sigma: int | None = Field(None, ge=1, le=2, description="Whether errors are 1 or 2 sigma.")
     calendar: Calendar | None = Field(None, description="Calendar of the table's calendar ages.")
     axis: Literal["depth", "height"] | None = Field(
         None, description="Whether positions grow downwards (depth) or upwards (height)."

@@ -77,7 +77,7 @@ def new_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
         moves = {f: target / f.relative_to(scratch) for f in scratch.rglob("*") if f.is_file()}
         refuse_existing(moves.values(), overwrite)
         for source, destination in moves.items():
-            destination.parent.mkdir(exist_ok=True)
+            destination.parent.mkdir(parents=True, exist_ok=True)
             source.replace(destination)
 
 

@@ -146,7 +146,7 @@ def read_table(
     # A new kind of file needs only to give `_from_rows` its rows.
     if kind := _NOT_YET_READ.get(path.suffix.lower()):
         raise InputError(f"{path.name} is {kind}, which cannot be read; save the table as CSV")
-    text = _read_text(path)
+    text = read_text(path)
     lines = max(text.count("\n"), text.count("\r"))
     if lines > max_rows:
         filled = lines
@@ -166,7 +166,8 @@ def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
             raise InputError(f"{name} has {count:,} {what}; the limit is {limit:,}")
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
+    """The text of a file, in whichever of the usual encodings it was saved."""
     try:
         if path.is_dir():
             inside = listing(sorted(file.name for file in path.glob("*.csv")), most=5)

@@ -1,6 +1,7 @@
 """What all figures share."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -20,7 +21,7 @@ SKY = "#56B4E9"
 INK = "#222222"
 GREY = "#777777"
 
-EDITABLE_TEXT = {"svg.fonttype": "none", "pdf.fonttype": 42}
+EDITABLE_TEXT: Any = {"svg.fonttype": "none", "pdf.fonttype": 42}
 
 
 def plain(text: str) -> str:

@@ -1,0 +1,3 @@
+from agedepth.cli import main
+
+main()

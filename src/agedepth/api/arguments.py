@@ -1,0 +1,47 @@
+"""Checks on what users pass to queries."""
+
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agedepth.errors import InputError
+from agedepth.units import Floats
+
+
+def as_numbers(name: str, values: ArrayLike) -> Floats:
+    """One number or a list of them, as a flat array of finite values."""
+    try:
+        numbers = np.array(values, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number or a list of numbers.") from None
+    if numbers.ndim != 1:
+        raise InputError(f"{name} must be a flat list, not one of shape {numbers.shape}.")
+    if not np.isfinite(numbers).all():
+        place = np.flatnonzero(~np.isfinite(numbers))[0]
+        raise InputError(f"{name} must be finite, but entry {place} is {numbers[place]}.")
+    return numbers
+
+
+def as_thickness(thickness: ArrayLike | None, depths: Floats) -> Floats | None:
+    """One thickness for each depth, from one for all or one for each."""
+    if thickness is None:
+        return None
+    values = as_numbers("thickness", thickness)
+    if values.size not in (1, depths.size) or (values < 0).any():
+        raise InputError("thickness must be one value, or one for each depth, and not negative.")
+    return np.broadcast_to(values, depths.shape)
+
+
+def as_window(window: float) -> float:
+    """The width of a window."""
+    (width,) = as_numbers("window", window)[:1]
+    if width <= 0:
+        raise InputError(f"window must be above 0, not {window!r}.")
+    return float(width)
+
+
+def check_choice(name: str, value: str, choices: Any) -> None:
+    """Raise unless the value is one of those in a `Literal`."""
+    if value not in get_args(choices):
+        raise InputError(f"{name} is {' or '.join(map(repr, get_args(choices)))}, not {value!r}.")

@@ -1,0 +1,144 @@
+"""The commands `fit`, `run` and `example`."""
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from agedepth.cli import options
+from agedepth.cli.options import assignments, name_or_file, without_none
+from agedepth.errors import ConvergenceWarning, InputError
+
+if TYPE_CHECKING:
+    from agedepth.formats.run_file import RunFile
+
+NOT_CONVERGED = 3
+
+
+def fit(
+    dates: Annotated[Path, Argument(metavar="DATES", help="A table of dates.")],
+    out: options.Out,
+    model: Annotated[str | None, Option(metavar="NAME", help="The model: bacon.")] = None,
+    thick: Annotated[float | None, Option(help="Bacon's section thickness.")] = None,
+    acc_mean: Annotated[
+        str | None, Option(metavar="RATE[,RATE]", help="Bacon's prior mean time per depth.")
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any setting of the model. May repeat."),
+    ] = None,
+    hiatus: Annotated[
+        list[str] | None,
+        Option(
+            metavar="DEPTH",
+            help="A gap in time. With a prior: 50:max=2000 or 50:mean=500,sd=100. May repeat.",
+        ),
+    ] = None,
+    slump: Annotated[
+        list[str] | None, Option(metavar="TOP:BASE", help="An instant deposit. May repeat.")
+    ] = None,
+    boundary: Annotated[
+        list[float] | None, Option(metavar="DEPTH", help="An abrupt change of rate. May repeat.")
+    ] = None,
+    height: Annotated[bool, Option("--height", help="Positions grow upwards.")] = False,
+    coring_year: Annotated[
+        float | None, Option(help="Year CE; no age is later.", show_default="this year")
+    ] = None,
+    curve: options.Curve = None,
+    postbomb: options.Postbomb = None,
+    delta_r: options.DeltaR = None,
+    delta_std: options.DeltaStd = None,
+    read: options.Read = None,
+    depths: Annotated[
+        Path | None, Option(metavar="FILE", help="The depths to list in ages.csv.")
+    ] = None,
+    step: Annotated[float | None, Option(help="Or the spacing of those depths.")] = None,
+    calendar: options.Calendar = options.CalendarChoice.bp,
+    seed: Annotated[int | None, Option(min=0, help="The same seed repeats a run.")] = None,
+    max_iterations: Annotated[int | None, Option(help="The bound on each chain's sweeps.")] = None,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Fit an age-depth model to a table of dates."""
+    from agedepth.formats.run_file import RunFile
+
+    reading = without_none(
+        curve=name_or_file(curve),
+        postbomb=name_or_file(postbomb),
+        delta_r=delta_r,
+        delta_std=delta_std,
+    )
+    settings = without_none(thick=thick, acc_mean=acc_mean) | assignments("--set", setting)
+    run_file = RunFile(
+        seed=seed,
+        dates={**options.date_options(reading, read), "file": dates},
+        model=without_none(name=model) | {name: _listed(v) for name, v in settings.items()},
+        section={
+            "hiatuses": [_hiatus(text) for text in hiatus or []],
+            "slumps": [_slump(text) for text in slump or []],
+            "boundaries": boundary or [],
+            "axis": "height" if height else None,
+            "coring_year": coring_year,
+        },
+        sampling={"max_iterations": max_iterations},
+        output={"depths": depths, "step": step, "calendar": calendar.value},
+    )
+    with options.reading_hint():
+        _carry_out(run_file, out, overwrite, threads, quiet)
+
+
+def run(
+    settings: Annotated[Path, Argument(metavar="MODEL.toml", help="A run file.")],
+    out: options.Out,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Fit the model that a run file describes, or repeat an earlier run."""
+    _carry_out(settings, out, overwrite, threads, quiet)
+
+
+def example(
+    name: Annotated[str, Argument(help="Which example.")] = "lake",
+    out: options.Out = Path("agedepth-example"),
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Fit a bundled example. Its folder then holds input files to imitate."""
+    from agedepth.api.run import example_file
+
+    _carry_out(example_file(f"{name}.toml"), out, overwrite, None, quiet)
+
+
+def _carry_out(
+    settings: "Path | RunFile", out: Path, overwrite: bool, threads: int | None, quiet: bool
+) -> None:
+    from agedepth.api.run import run
+
+    say = (lambda line: None) if quiet else typer.echo
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        chronology = run(
+            settings, out, overwrite=overwrite, threads=threads, progress=not quiet, say=say
+        )
+    say(f"Wrote {out}. The ages are in ages.csv; open report.html to check them.")
+    if not chronology.converged:
+        typer.echo(chronology.verdict[0] if quiet else "Error: the fit did not converge.", err=True)
+        raise typer.Exit(NOT_CONVERGED)
+
+
+def _listed(value: Any) -> Any:
+    return value.strip("[]()").split(",") if isinstance(value, str) and "," in value else value
+
+
+def _hiatus(text: str) -> dict[str, Any]:
+    depth, _, prior = text.partition(":")
+    return {"depth": depth, **assignments("A hiatus's prior", prior.split(",") if prior else [])}
+
+
+def _slump(text: str) -> list[str]:
+    if text.count(":") != 1:
+        raise InputError(f"--slump takes its top and base, such as 40:55, not {text!r}.")
+    return text.split(":")

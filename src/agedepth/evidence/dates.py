@@ -1,0 +1,111 @@
+"""Dated levels: radiocarbon and calendar ages at known depths."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from agedepth.errors import InputError
+from agedepth.evidence.factors import FactorKind
+from agedepth.radiocarbon import Curve
+from agedepth.units import AgeUnit, Floats
+
+CALENDAR = "calendar"
+"""The `curve` of a date that needs no calibration."""
+
+REQUIRED_COLUMNS = ("id", "depth", "age", "error", "curve")
+OPTIONAL_COLUMNS = {
+    "delta_r": 0.0,
+    "delta_std": 0.0,
+    "thickness": 0.0,
+    "t_a": np.nan,
+    "t_b": np.nan,
+    "outlier_prior": np.nan,
+}
+"""Each with its value when left out. NaN leaves the choice to the model."""
+
+COLUMNS = (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)
+
+
+@dataclass(frozen=True, eq=False)
+class Dates:
+    """The dated levels of one core or section, as `read_dates` returns them.
+
+    Attributes:
+        table: A row a date, from the top down. `age`, `error` (1 sigma), `delta_r` and `delta_std`
+            are in `age_unit`, before 1950; for a radiocarbon date they are radiocarbon ages.
+            `curve` is "calendar" or a key of `curves`. `depth` is the middle of the sample and
+            `thickness` its full extent. Further columns are the user's own, as text.
+        curves: The calibration curves that the table names.
+        age_unit: The unit of the ages, and of every age reported for them.
+        depth_unit: The unit of `depth`, if known. It serves only as a label.
+        axis: Whether the `depth` column grows downwards or, as heights do, upwards.
+        source: The name of the file that the dates came from.
+        notes: How that file was understood, in a line or two.
+    """
+
+    table: pd.DataFrame
+    curves: Mapping[str, Curve] = field(default_factory=dict)
+    age_unit: AgeUnit = "yr"
+    depth_unit: str | None = None
+    axis: Literal["depth", "height"] = "depth"
+    source: str = ""
+    notes: tuple[str, ...] = ()
+
+    kind: ClassVar[str] = "dates"
+    factor_kinds: ClassVar[frozenset[FactorKind]] = frozenset({"point"})
+
+    def __post_init__(self) -> None:
+        table = self.table.assign(
+            **{name: value for name, value in OPTIONAL_COLUMNS.items() if name not in self.table}
+        )
+        order = ["depth", *(name for name in COLUMNS[2:]), "id"]
+        downwards = [self.axis == "depth"] + [True] * (len(order) - 1)
+        # One order for any order of rows, so that a seed gives the same draws.
+        table = table.sort_values(order, ascending=downwards, ignore_index=True)
+        own = [name for name in table if name not in COLUMNS]
+        object.__setattr__(self, "table", table[[*COLUMNS, *own]])
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        return " ".join([f"<{len(self)} dates>", *self.notes])
+
+    def column(self, name: str) -> Floats:
+        """A numeric column of the table."""
+        return self.table[name].to_numpy(dtype=float)
+
+    @property
+    def positions(self) -> Floats:
+        """The depth or height of each date."""
+        return self.column("depth")
+
+
+def join_dates(parts: Sequence[Dates]) -> Dates:
+    """Several tables of dates from one section, as one."""
+    if len(parts) == 1:
+        return parts[0]
+    for attribute in ("age_unit", "depth_unit", "axis"):
+        found = {getattr(part, attribute) for part in parts} - {None}
+        if len(found) > 1:
+            raise InputError(
+                f"The tables of dates differ in their {attribute} ({', '.join(sorted(found))}). "
+                "Convert them to agree."
+            )
+    curves = {name: curve for part in parts for name, curve in part.curves.items()}
+    for part in parts:
+        for name, curve in part.curves.items():
+            if curve.version != curves[name].version:
+                raise InputError(f"Two different curves are called {name}. Rename one.")
+    table = pd.concat([part.table for part in parts], ignore_index=True)
+    return replace(
+        parts[0],
+        table=table.fillna({name: "" for name in table if name not in COLUMNS}),
+        curves=curves,
+        depth_unit=next((part.depth_unit for part in parts if part.depth_unit), None),
+        source=", ".join(part.source for part in parts if part.source),
+        notes=tuple(note for part in parts for note in part.notes),
+    )

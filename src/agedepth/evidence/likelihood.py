@@ -1,0 +1,121 @@
+"""The likelihood of each date, as a function of the true age of its level."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agedepth.evidence.dates import CALENDAR, Dates
+from agedepth.radiocarbon import Curve
+from agedepth.units import YEARS_PER_UNIT, Floats
+
+# An error of 0 becomes this share of the smallest other error: exact, for any purpose.
+_EXACT = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class DateLikelihood:
+    """Dates as point factors. All ages are in the dates' unit, laid out as (date, any).
+
+    Attributes:
+        dates: The dates.
+        youngest: The youngest possible age.
+    """
+
+    dates: Dates
+    youngest: float
+
+    @cached_property
+    def measurement(self) -> Floats:
+        """Each date less its reservoir offset."""
+        return self.dates.column("age") - self.dates.column("delta_r")
+
+    @cached_property
+    def exact(self) -> NDArray[np.bool_]:
+        """Which are calendar ages with no error, such as a core top. These are never outliers."""
+        return (self._stated_error == 0) & (self._curve_names == CALENDAR)
+
+    @cached_property
+    def error(self) -> Floats:
+        """Each date's error, with that of its offset. It is never zero."""
+        stated = self._stated_error
+        others = stated[stated > 0]
+        scale = others.min() if others.size else 1e-3 * (np.ptp(self.measurement) or 1)
+        return np.where(stated > 0, stated, _EXACT * scale)
+
+    def window(self, sigmas: float) -> tuple[Floats, Floats]:
+        """The youngest and oldest age at which each date is within `sigmas` of what is expected."""
+        young, old = self.measurement - sigmas * self.error, self.measurement + sigmas * self.error
+        for curve, rows in self._by_curve():
+            years = self._years
+            limits = curve.window(
+                self.measurement[rows] * years,
+                self.error[rows] * years,
+                sigmas,
+                self.youngest * years,
+            )
+            young[rows] = limits[0] / years
+            old[rows] = np.maximum(limits[1] / years, young[rows] + self.error[rows])
+        return young, old
+
+    @cached_property
+    def rough_ages(self) -> tuple[Floats, Floats]:
+        """A quick centre and spread for each date, good enough to start from and to set scales."""
+        young, old = self.window(1.0)
+        return (young + old) / 2, (old - young) / 2
+
+    def residuals(self, ages: Floats) -> Floats:
+        """By how many errors each date is older than it would be at these true ages."""
+        expected, variance = self._expect(ages)
+        return (self.measurement[:, None] - expected) / np.sqrt(variance)
+
+    def log_normal(self, ages: Floats) -> Floats:
+        """The log density of each measurement under normal errors."""
+        expected, variance = self._expect(ages)
+        squared = (self.measurement[:, None] - expected) ** 2
+        return -0.5 * (squared / variance + np.log(2 * np.pi * variance))
+
+    def log_student(self, ages: Floats, t_a: Floats, t_b: Floats) -> Floats:
+        """Bacon's t likelihood (Christen & Pérez 2009), up to a constant. Exact dates stay normal.
+
+        Bacon leaves out the factor 1 / sd, which barely varies along a published curve. Beyond the
+        curve's ends it varies tenfold and leaving it out would draw ages there, so it is kept.
+        """
+        expected, variance = self._expect(ages)
+        half_square = (self.measurement[:, None] - expected) ** 2 / (2 * variance)
+        result = -(t_a[:, None] + 0.5) * np.log(t_b[:, None] + half_square)
+        result[self.exact] = -half_square[self.exact]
+        for curve, rows in self._by_curve():
+            for end, beyond in zip(curve.measured, (np.less, np.greater), strict=True):
+                at_end = self.error**2 + (curve.at(end)[1] / self._years) ** 2
+                outside = np.nonzero(rows[:, None] & beyond(ages, end / self._years))
+                result[outside] -= 0.5 * np.log(variance[outside] / at_end[outside[0]])
+        return result
+
+    def _expect(self, ages: Floats) -> tuple[Floats, Floats]:
+        """The mean and variance of each measurement at these true ages."""
+        expected = ages.copy()
+        variance = np.repeat(self.error[:, None] ** 2, ages.shape[1], axis=1)
+        for curve, rows in self._by_curve():
+            mean, error = curve.at(ages[rows] * self._years)
+            expected[rows] = mean / self._years
+            variance[rows] += (error / self._years) ** 2
+        return expected, variance
+
+    def _by_curve(self) -> Iterator[tuple[Curve, NDArray[np.bool_]]]:
+        for name, curve in self.dates.curves.items():
+            yield curve, self._curve_names == name
+
+    @property
+    def _years(self) -> float:
+        return YEARS_PER_UNIT[self.dates.age_unit]
+
+    @cached_property
+    def _curve_names(self) -> NDArray[np.object_]:
+        return self.dates.table["curve"].to_numpy()
+
+    @cached_property
+    def _stated_error(self) -> Floats:
+        return np.hypot(self.dates.column("error"), self.dates.column("delta_std"))

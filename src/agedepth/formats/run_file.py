@@ -1,0 +1,97 @@
+"""model.toml: every setting of a run, and the files that it reads."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from pydantic import Field, PositiveFloat, field_validator
+
+from agedepth.errors import InputError
+from agedepth.formats.date_options import DateOptions
+from agedepth.formats.output import PathLike
+from agedepth.formats.table import read_text
+from agedepth.inference.chains import Sampling
+from agedepth.section import Section
+from agedepth.settings import Settings
+from agedepth.units import Calendar
+
+_HEADER = "# Repeat this run with: agedepth run model.toml --out NEW_FOLDER\n"
+
+
+class DatesFile(DateOptions):
+    """A table of dates, and how to read it."""
+
+    file: Path
+
+    @field_validator("postbomb")
+    @classmethod
+    def _file_or_zone(cls, given: str | Path | None) -> str | Path | None:
+        return Path(given) if given is not None and Path(given).suffix else given
+
+
+class Output(Settings):
+    """What ages.csv lists.
+
+    Attributes:
+        depths: The depths, or a file that lists them.
+        step: Their spacing, if none are listed.
+        calendar: That of the tables and the report.
+    """
+
+    depths: tuple[float, ...] | Path | None = None
+    step: PositiveFloat | None = None
+    calendar: Calendar = "bp"
+
+
+class RunFile(Settings):
+    """The contents of a model.toml. `model` holds the model's `name` and its settings."""
+
+    seed: int | None = Field(None, ge=0)
+    dates: DatesFile
+    model: dict[str, Any] = Field(default_factory=dict)
+    section: Section = Field(default_factory=Section)
+    sampling: Sampling = Field(default_factory=Sampling)
+    output: Output = Field(default_factory=Output)
+
+    def with_files(self, change: Callable[[Path], Path]) -> Self:
+        """A copy with every path changed."""
+        return _with_files(self, change)
+
+
+def _with_files(value: Any, change: Callable[[Path], Path]) -> Any:
+    if isinstance(value, Path):
+        return change(value)
+    if isinstance(value, Settings):
+        return value.model_copy(update={name: _with_files(part, change) for name, part in value})
+    if isinstance(value, tuple):
+        return tuple(_with_files(part, change) for part in value)
+    return value
+
+
+def read_run_file(path: PathLike) -> RunFile:
+    """Read a model.toml. The paths in it are relative to its own folder."""
+    source = Path(path)
+    text = read_text(source)
+    try:
+        run_file = RunFile(**tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{source} is not valid TOML: {error}. A table of dates goes to `agedepth fit`."
+        ) from None
+    except InputError as error:
+        raise InputError(f"{source}: {str(error).removeprefix('RunFile: ')}") from None
+    return run_file.with_files(lambda file: source.parent / file)
+
+
+def write_run_file(run_file: RunFile, path: Path) -> None:
+    """Write a model.toml."""
+    contents = run_file.model_dump(mode="json", exclude_none=True)
+    tidy = {
+        title: {name: value for name, value in part.items() if value != []}
+        if isinstance(part, dict)
+        else part
+        for title, part in contents.items()
+    }
+    path.write_text(_HEADER + tomli_w.dumps(tidy), encoding="utf-8")

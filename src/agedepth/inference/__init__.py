@@ -1,0 +1,1 @@
+"""Numeric kernels and diagnostics: arrays in, arrays out."""

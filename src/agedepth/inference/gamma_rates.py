@@ -1,0 +1,388 @@
+"""Sampler for a curve whose slopes are autoregressive with gamma innovations (Bacon's prior).
+
+A cell that is linked to the one below has slope w * (that slope) + (1 - w) * innovation. Any other
+cell's slope is its innovation: the base of a zone, or a hiatus, which is a cell of unit thickness.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agedepth.inference.compiling import helper, kernel
+from agedepth.inference.moves import Ints, Moves, Places, pinned_nodes, plan_moves, propose, room
+from agedepth.inference.tables import Tables, look_up
+from agedepth.units import Floats
+
+_ACCEPTANCE = 0.45
+_LEAP_SHARE = 0.1
+_PRECISE = 9.0
+
+
+class Prior(NamedTuple):
+    """Arrays have one entry a cell. The memory R is Beta(a, b), and w = R ** memory_power."""
+
+    thickness: Floats
+    linked: NDArray[np.bool_]
+    shape: Floats
+    rate: Floats
+    largest: Floats
+    memory_a: float
+    memory_b: float
+    memory_power: float
+    youngest: float
+
+
+class Target(NamedTuple):
+    """The posterior, and the plan for exploring it."""
+
+    prior: Prior
+    tables: Tables
+    dated: Places
+    first_date: Ints  # of each cell, and then the number of dates
+    moves: Moves
+    held: NDArray[np.bool_]  # (update, node): the ages that each update of the memory keeps
+    age_scale: float
+    centre: Floats
+
+
+class State(NamedTuple):
+    """One chain. `steps` has an entry for each move and then each update of the memory."""
+
+    ages: Floats
+    logit_memory: Floats
+    steps: Floats
+
+
+class _Values(NamedTuple):
+    """What follows from the ages, kept so that a move pays only for what it changes."""
+
+    ages: Floats
+    innovations: Floats
+    log_likelihood: Floats
+
+
+def pose(
+    prior: Prior, tables: Tables, dated: Places, centre: Floats, spread: Floats, ends: Ints
+) -> Target:
+    """Plan the sampling of a posterior.
+
+    Args:
+        prior: The prior.
+        tables: The likelihood of each date.
+        dated: Where the dates lie, from the top down.
+        centre: Roughly each date's age.
+        spread: Roughly its error.
+        ends: The first and last node of every zone.
+    """
+    cells = len(prior.thickness)
+    duration = prior.thickness * _typical_innovations(prior, np.ptp(centre) if centre.size else 0)
+    weight = (duration[dated.cell] / spread) ** 2
+    held = np.zeros((2, cells + 1), dtype=bool)
+    held[0, pinned_nodes(dated, ends)] = True
+    precise = weight > _PRECISE
+    held[1, pinned_nodes(Places(dated.cell[precise], dated.fraction[precise]), ends)] = True
+    scale = np.sqrt((duration**2).sum()) + (np.median(spread) if spread.size else 0)
+    return Target(
+        prior,
+        tables,
+        dated,
+        np.searchsorted(dated.cell, np.arange(cells + 1)),
+        plan_moves(dated, weight, ends),
+        held,
+        float(scale),
+        centre,
+    )
+
+
+def _typical_innovations(prior: Prior, span: float) -> Floats:
+    with np.errstate(divide="ignore"):
+        mean = np.minimum(prior.shape / prior.rate, prior.largest / 2)
+    return np.where(prior.rate > 0, mean, np.minimum(mean, span / 10 or np.inf))
+
+
+def draw_innovations(prior: Prior, cells: Ints, rng: np.random.Generator) -> Floats:
+    """Draws from the prior of these cells' innovations."""
+    from scipy.special import gammainc, gammaincinv
+
+    shape, rate, largest = prior.shape[cells], prior.rate[cells], prior.largest[cells]
+    if np.isinf(largest).all():
+        return rng.standard_gamma(shape) / rate
+    share = rng.random(cells.shape)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        cut_gamma = gammaincinv(shape, share * gammainc(shape, rate * largest)) / rate
+    return np.where(rate > 0, cut_gamma, share * largest)
+
+
+def start(target: Target, rng: np.random.Generator) -> State:
+    """A rough curve through the midst of the dates, as scattered as the prior."""
+    prior, centre = target.prior, target.centre
+    memory = np.clip(rng.beta(prior.memory_a, prior.memory_b), 0.01, 0.99)
+    weight = memory**prior.memory_power
+    slopes = _typical_innovations(prior, np.ptp(centre) if centre.size else 0)
+    slopes *= np.where(
+        np.isinf(prior.largest),
+        0.02 + rng.standard_gamma(prior.shape) / prior.shape,
+        rng.uniform(0.1, 1.9, len(slopes)),
+    )
+    for cell in np.flatnonzero(prior.linked)[::-1].tolist():
+        slopes[cell] += weight * (slopes[cell + 1] - slopes[cell])
+    ages = np.concatenate([[0.0], np.cumsum(slopes * prior.thickness)])
+    at_dates = np.interp(target.dated.cell + target.dated.fraction, np.arange(len(ages)), ages)
+    shift = np.median(centre - at_dates) if centre.size else -np.inf
+    ages += max(shift, prior.youngest + 1e-3 * target.age_scale)
+    steps = np.full(len(target.moves.nodes) + len(target.held), 0.2)
+    return State(ages, np.array([np.log(memory / (1 - memory))]), steps)
+
+
+@kernel
+def advance(
+    target: Target,
+    probes: Places,
+    state: State,
+    rng: np.random.Generator,
+    heat: Floats,
+    gain: Floats,
+    rows: Ints,
+    out: Floats,
+) -> None:
+    """Run one sweep for each entry of `heat`, `gain` and `rows`.
+
+    A sweep raises the likelihood to the power `heat`, and tunes the steps at the rate `gain`.
+    Unless its row is negative, it writes there the ages at the probes and then the memory R.
+    """
+    nodes, dates = len(state.ages), len(target.dated.cell)
+    now = _Values(state.ages, np.empty(nodes - 1), np.empty(dates))
+    new = _Values(np.empty(nodes), np.empty(nodes - 1), np.empty(dates))
+    inverse_thickness = 1 / target.prior.thickness
+    for node in range(nodes):
+        new.ages[node] = now.ages[node]
+    weight = _memory(state.logit_memory[0]) ** target.prior.memory_power
+    _innovate(target.prior.linked, inverse_thickness, weight, new, 0, nodes - 1)
+    _evaluate_dates(target.tables, target.dated, new, new, 0, dates)
+    _copy(new, now, 0, nodes, 0, nodes - 1, 0, dates)
+    for sweep in range(len(rows)):
+        _move_ages(target, inverse_thickness, state, now, new, rng, heat[sweep], gain[sweep])
+        _move_memory(target, inverse_thickness, state, now, new, rng, heat[sweep], gain[sweep])
+        if rows[sweep] >= 0:
+            for probe in range(len(probes.cell)):
+                out[rows[sweep], probe] = _age_at(probes, probe, now.ages)
+            out[rows[sweep], -1] = _memory(state.logit_memory[0])
+
+
+@helper
+def _move_ages(
+    target: Target,
+    inverse_thickness: Floats,
+    state: State,
+    now: _Values,
+    new: _Values,
+    rng: np.random.Generator,
+    heat: float,
+    gain: float,
+) -> None:
+    prior, moves, steps = target.prior, target.moves, state.steps
+    cells = len(prior.thickness)
+    weight = _memory(state.logit_memory[0]) ** prior.memory_power
+    for move in range(len(moves.nodes)):
+        above, below = moves.nodes[move, 0], moves.nodes[move, 3]
+        top, base = max(above, 0), min(below, cells)
+        first_cell = max(above - 1, 0)
+        first_date, end_date = target.first_date[top], target.first_date[base]
+        scale = room(moves, move, now.ages) or target.age_scale
+        size, leap = _draw_step(steps[move], rng.random())
+        log_ratio = propose(moves, move, size * scale, now.ages, new.ages)
+        accepted = False
+        if log_ratio > -np.inf and new.ages[0] >= prior.youngest:
+            _innovate(prior.linked, inverse_thickness, weight, new, first_cell, base)
+            log_ratio += _log_prior_ratio(prior, now, new, first_cell, base)
+            if log_ratio > -np.inf:
+                fit = _evaluate_dates(target.tables, target.dated, now, new, first_date, end_date)
+                accepted = log_ratio + heat * fit > -rng.standard_exponential()
+        if accepted:
+            _copy(new, now, above + 1, below, first_cell, base, first_date, end_date)
+        else:
+            for node in range(np.uint64(above + 1), np.uint64(below)):
+                new.ages[node] = now.ages[node]
+        if not leap:
+            steps[move] = _next_step(steps[move], accepted, gain)
+
+
+@helper
+def _move_memory(
+    target: Target,
+    inverse_thickness: Floats,
+    state: State,
+    now: _Values,
+    new: _Values,
+    rng: np.random.Generator,
+    heat: float,
+    gain: float,
+) -> None:
+    """Change the memory while some ages, and the proportions of the innovations between, stay.
+
+    Given every age the memory is almost fixed, and given the innovations a precise date fixes it.
+    Holding only what the dates pin avoids both.
+    """
+    prior = target.prior
+    cells, dates = len(prior.thickness), len(target.dated.cell)
+    for update in range(len(target.held)):
+        slot = len(target.moves.nodes) + update
+        size, leap = _draw_step(state.steps[slot], rng.random())
+        logit = state.logit_memory[0] + 4 * size
+        memory, new_memory = _memory(state.logit_memory[0]), _memory(logit)
+        weight, new_weight = memory**prior.memory_power, new_memory**prior.memory_power
+        log_ratio = prior.memory_a * np.log(new_memory / memory)
+        log_ratio += prior.memory_b * np.log((1 - new_memory) / (1 - memory))
+        log_ratio += _reweigh(prior, target.held[update], weight, new_weight, now, new)
+        accepted = False
+        if log_ratio > -np.inf:
+            _innovate(prior.linked, inverse_thickness, new_weight, new, 0, cells)
+            log_ratio += _log_prior_ratio(prior, now, new, 0, cells)
+            fit = _evaluate_dates(target.tables, target.dated, now, new, 0, dates)
+            accepted = log_ratio + heat * fit > -rng.standard_exponential()
+        if accepted:
+            state.logit_memory[0] = logit
+            _copy(new, now, 0, cells + 1, 0, cells, 0, dates)
+        else:
+            for node in range(cells + 1):
+                new.ages[node] = now.ages[node]
+        if not leap:
+            state.steps[slot] = _next_step(state.steps[slot], accepted, gain)
+
+
+@helper
+def _reweigh(
+    prior: Prior,
+    held: NDArray[np.bool_],
+    weight: float,
+    new_weight: float,
+    now: _Values,
+    new: _Values,
+) -> float:
+    """Write the ages under a new weight, from the base up. Return the log Jacobian.
+
+    Between two held nodes the duration is a part inherited from the slope below plus a part that
+    is linear in the innovations, which are all scaled by the one factor that restores it.
+    """
+    log_jacobian = slope_below = new_slope_below = 0.0
+    base = len(prior.thickness)
+    while base > 0:
+        inherited, new_inherited, own = slope_below, new_slope_below, 0.0
+        inherited_time = new_inherited_time = own_time = 0.0
+        top = base
+        while top == base or not held[top]:
+            top -= 1
+            share = new_weight * prior.linked[top]
+            inherited *= weight * prior.linked[top]
+            new_inherited *= share
+            own = share * own + (1 - share) * now.innovations[top]
+            inherited_time += prior.thickness[top] * inherited
+            new_inherited_time += prior.thickness[top] * new_inherited
+            own_time += prior.thickness[top] * own
+        duration = now.ages[base] - now.ages[top]
+        factor = (duration - new_inherited_time) / own_time
+        if not factor > 0:
+            return -np.inf
+        log_jacobian += (base - top - 1) * np.log(factor)
+        log_jacobian += np.log((duration - inherited_time) / own_time)
+        for cell in range(base - 1, top - 1, -1):
+            share = new_weight * prior.linked[cell]
+            new_slope_below = share * new_slope_below + (1 - share) * factor * now.innovations[cell]
+            if cell > top:
+                new.ages[cell] = new.ages[cell + 1] - prior.thickness[cell] * new_slope_below
+        slope_below = (now.ages[top + 1] - now.ages[top]) / prior.thickness[top]
+        base = top
+    return log_jacobian
+
+
+@helper
+def _memory(logit: float) -> float:
+    return 1 / (1 + np.exp(-logit))
+
+
+@helper
+def _draw_step(step: float, uniform: float) -> tuple[float, bool]:
+    """Usually a stride near the tuned one, in its direction; now and then a leap between modes."""
+    if uniform < _LEAP_SHARE:
+        return 2 * uniform / _LEAP_SHARE - 1, True
+    return step * (0.3 + 1.4 * (uniform - _LEAP_SHARE) / (1 - _LEAP_SHARE)), False
+
+
+@helper
+def _next_step(step: float, accepted: bool, gain: float) -> float:
+    """Keep going until refused, then turn round (Gustafson 1998), which beats a random walk."""
+    tuned = step * (1 + gain * (accepted - _ACCEPTANCE))
+    return tuned if accepted else -tuned
+
+
+@helper
+def _innovate(
+    linked: NDArray[np.bool_],
+    inverse_thickness: Floats,
+    weight: float,
+    new: _Values,
+    begin: int,
+    end: int,
+) -> None:
+    ages, boost = new.ages, weight / (1 - weight)
+    below = 0.0
+    if end < len(linked):
+        below = (ages[end + 1] - ages[end]) * inverse_thickness[end]
+    for back in range(end - begin):
+        cell = np.uint64(end - 1 - back)
+        slope = (ages[cell + np.uint64(1)] - ages[cell]) * inverse_thickness[cell]
+        new.innovations[cell] = slope + boost * linked[cell] * (slope - below)
+        below = slope
+
+
+@helper
+def _log_prior_ratio(prior: Prior, now: _Values, new: _Values, begin: int, end: int) -> float:
+    # Cells of one shape share one logarithm, of the product of their ratios.
+    total, product, shape = 0.0, 1.0, prior.shape[begin]
+    for cell in range(np.uint64(begin), np.uint64(end)):
+        innovation = new.innovations[cell]
+        if not 0 < innovation < prior.largest[cell]:
+            return -np.inf
+        if prior.shape[cell] != shape or not 1e-200 < product < 1e200:
+            total += (shape - 1) * np.log(product)
+            product, shape = 1.0, prior.shape[cell]
+        product *= innovation / now.innovations[cell]
+        total -= prior.rate[cell] * (innovation - now.innovations[cell])
+    return total + (shape - 1) * np.log(product)
+
+
+@helper
+def _age_at(places: Places, index: int, ages: Floats) -> float:
+    cell = np.uint64(places.cell[index])
+    return ages[cell] + places.fraction[index] * (ages[cell + np.uint64(1)] - ages[cell])
+
+
+@helper
+def _evaluate_dates(
+    tables: Tables, dated: Places, now: _Values, new: _Values, begin: int, end: int
+) -> float:
+    change = 0.0
+    for date in range(np.uint64(begin), np.uint64(end)):
+        new.log_likelihood[date] = look_up(tables, date, _age_at(dated, date, new.ages))
+        change += new.log_likelihood[date] - now.log_likelihood[date]
+    return change
+
+
+@helper
+def _copy(
+    source: _Values,
+    goal: _Values,
+    first_node: int,
+    end_node: int,
+    first_cell: int,
+    end_cell: int,
+    first_date: int,
+    end_date: int,
+) -> None:
+    for node in range(np.uint64(first_node), np.uint64(end_node)):
+        goal.ages[node] = source.ages[node]
+    for cell in range(np.uint64(first_cell), np.uint64(end_cell)):
+        goal.innovations[cell] = source.innovations[cell]
+    for date in range(np.uint64(first_date), np.uint64(end_date)):
+        goal.log_likelihood[date] = source.log_likelihood[date]

@@ -1,0 +1,157 @@
+"""Proposals for an increasing curve, held as the ages at its nodes.
+
+A move displaces a short run of nodes and stretches the two flanks beside it to follow, out to
+nodes that stay put. Stretching keeps the proportions inside a flank, so a wide move costs the prior
+almost nothing, however rough the curve. A plan of such moves at every scale, cut where the dates
+pin the curve, gives nearly independent directions.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agedepth.inference.compiling import helper
+from agedepth.units import Floats
+
+Ints = NDArray[np.int64]
+
+_LONGEST_ZIGZAG = 6
+
+
+class Places(NamedTuple):
+    """Points on the curve, each a fraction of the way from node `cell` to the next."""
+
+    cell: Ints
+    fraction: Floats
+
+
+class Moves(NamedTuple):
+    """Move i displaces nodes first..last by multiples of pattern[start:], from above to below.
+
+    `nodes` has the columns above, first, last, below and start. At an end of the curve there is
+    no flank, and `above` or `below` lies one node outside.
+    """
+
+    nodes: Ints
+    pattern: Floats
+
+
+class _Move(NamedTuple):
+    above: int
+    first: int
+    pattern: Sequence[float]
+    below: int
+
+
+def pinned_nodes(dated: Places, ends: Ints) -> Ints:
+    """The nodes that a date's age depends on, with the ends of the zones."""
+    return np.unique(
+        np.concatenate([ends, dated.cell[dated.fraction < 1], dated.cell[dated.fraction > 0] + 1])
+    )
+
+
+def plan_moves(dated: Places, weight: Floats, ends: Ints) -> Moves:
+    """The moves of one sweep.
+
+    Args:
+        dated: Where the dates lie, from the top down.
+        weight: Each date's precision, in units of one cell's typical duration.
+        ends: The first and last node of every zone, ascending.
+    """
+    pinned = pinned_nodes(dated, ends).tolist()
+    outside = [-1, *pinned, pinned[-1] + 1]
+    moves = [
+        *_tents_at_all_scales(pinned),
+        *_around_dates(dated, weight, outside),
+        *_whole_zones(ends.tolist()),
+        *(move for above, below in pairwise(pinned) for move in _bisections(above, below)),
+    ]
+    starts = np.cumsum([0, *(len(move.pattern) for move in moves)])
+    nodes = [
+        (move.above, move.first, move.first + len(move.pattern) - 1, move.below, start)
+        for move, start in zip(moves, starts.tolist(), strict=False)
+    ]
+    pattern = np.array([step for move in moves for step in move.pattern])
+    return Moves(np.array(nodes, dtype=np.int64), pattern)
+
+
+def _bisections(above: int, below: int) -> Iterator[_Move]:
+    if below - above > 1:
+        middle = (above + below) // 2
+        yield _Move(above, middle, [1.0], below)
+        yield from _bisections(above, middle)
+        yield from _bisections(middle, below)
+
+
+def _tents_at_all_scales(nodes: list[int]) -> Iterator[_Move]:
+    seen = set()
+    while True:
+        padded = [-1, *nodes, nodes[-1] + 1]
+        for tent in zip(padded, nodes, padded[2:], strict=False):
+            if tent not in seen:
+                seen.add(tent)
+                yield _Move(tent[0], tent[1], [1.0], tent[2])
+        if len(nodes) == 2:
+            return
+        nodes = [*nodes[:-1:2], nodes[-1]]
+
+
+def _around_dates(dated: Places, weight: Floats, pinned: list[int]) -> Iterator[_Move]:
+    """Slide each dated cell whole, and turn it about its dates, which a tent cannot do."""
+    inside = (dated.fraction > 0) & (dated.fraction < 1)
+    cells, group = np.unique(dated.cell[inside], return_inverse=True)
+    total = np.bincount(group, weight[inside])
+    pivots = np.bincount(group, (weight * dated.fraction)[inside]) / total
+    pivot_of = dict(zip(cells.tolist(), pivots.tolist(), strict=True))
+    weight_of = dict(zip(cells.tolist(), total.tolist(), strict=True))
+    index = {node: i for i, node in enumerate(pinned)}
+    for cell in pivot_of:
+        above = pinned[index[cell] - 1]
+        yield _Move(above, cell, [1.0, 1.0], pinned[index[cell] + 2])
+        pattern, last = [1.0], cell
+        while weight_of.get(last, 0) > 4 and last - cell < _LONGEST_ZIGZAG:
+            pattern.append(pattern[-1] * (1 - 1 / pivot_of[last]))
+            last += 1
+            largest = max(map(abs, pattern))
+            yield _Move(above, cell, [step / largest for step in pattern], pinned[index[last] + 1])
+
+
+def _whole_zones(ends: list[int]) -> Iterator[_Move]:
+    for first, last in dict.fromkeys([(0, ends[-1]), *pairwise(ends)]):
+        yield _Move(first - 1, first, [1.0] * (last - first + 1), last + 1)
+
+
+@helper
+def room(moves: Moves, move: int, ages: Floats) -> float:
+    """The time between the nodes that stay put, or 0 at an end. The move leaves it unchanged."""
+    above, below = moves.nodes[move, 0], moves.nodes[move, 3]
+    return ages[below] - ages[above] if above >= 0 and below < len(ages) else 0.0
+
+
+@helper
+def propose(moves: Moves, move: int, shift: float, ages: Floats, trial: Floats) -> float:
+    """Write the moved ages into `trial`. Return the log Jacobian, or -inf if a flank reverses."""
+    above, first = moves.nodes[move, 0], moves.nodes[move, 1]
+    last, below, start = moves.nodes[move, 2], moves.nodes[move, 3], moves.nodes[move, 4]
+    for step in range(np.uint64(last - first + 1)):
+        node = np.uint64(first) + step
+        trial[node] = ages[node] + shift * moves.pattern[np.uint64(start) + step]
+    return _stretch(above, first, above + 1, first, ages, trial) + _stretch(
+        below, last, last + 1, below, ages, trial
+    )
+
+
+@helper
+def _stretch(fixed: int, moved: int, begin: int, end: int, ages: Floats, trial: Floats) -> float:
+    if begin == end:
+        return 0.0
+    origin = ages[fixed]
+    factor = (trial[moved] - origin) / (ages[moved] - origin)
+    if not factor > 0:
+        return -np.inf
+    for node in range(np.uint64(begin), np.uint64(end)):
+        trial[node] = origin + factor * (ages[node] - origin)
+    return (end - begin) * np.log(factor)

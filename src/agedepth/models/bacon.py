@@ -1,0 +1,265 @@
+"""Bacon (Blaauw & Christen 2011): sections whose rates are gamma-distributed and have memory."""
+
+from functools import partial
+from math import ceil
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from agedepth.errors import InputError
+from agedepth.inference import gamma_rates
+from agedepth.inference.chains import Run, sample_until_converged
+from agedepth.inference.tables import tabulate
+from agedepth.models import survey
+from agedepth.models.base import Model
+from agedepth.models.mesh import Mesh, cut
+from agedepth.posterior.ensemble import Ensemble
+from agedepth.posterior.extrapolation import Continuation
+from agedepth.posterior.problem import Problem
+from agedepth.posterior.result import Draws, Parameter
+from agedepth.units import Floats
+
+_FEWEST_SECTIONS = 20
+_SECTIONS_PER_DATE = 1.5
+_RBACON_THICK = 5.0
+_OUTLIER_SHARE = 0.05
+_TABLE_SIGMAS = 6.0
+
+_SET_ELSEWHERE = {
+    **dict.fromkeys(["hiatus_depths", "slump", "boundary", "youngest_age"], "the Section"),
+    **dict.fromkeys(["cc", "postbomb", "delta_r", "delta_std"], "the options of read_dates"),
+    **dict.fromkeys(["d_min", "d_max", "d_by", "depths"], "the depths given to fit"),
+    **dict.fromkeys(["ssize", "burnin"], "the Sampling, though it needs no tuning"),
+}
+
+Shape = Annotated[float, Field(ge=0.5, le=1e4)]
+
+
+class Bacon(Model):
+    """Bacon's model, with rbacon's settings and, but for the first two, its defaults.
+
+    Rates are time per depth, in the units of the dates. Zones are the stretches between hiatuses
+    and boundaries, counted from the top.
+
+    Attributes:
+        thick: The thickness of a section. By default there are one and a half sections for each
+            gap between dated depths, and at least 20.
+        acc_mean: The prior mean rate, or one for each zone. By default, the dates' typical rate.
+        acc_shape: The shape of the gamma prior on rates, or one for each zone.
+        mem_mean: The prior mean of the memory: how much of its rate a core keeps over `mem_depth`.
+        mem_strength: The strength of the beta prior on the memory.
+        mem_depth: The distance over which memory is measured. As in rbacon it is one unit of depth
+            if `thick` is given. Otherwise it is a fifth of a section, as with rbacon's defaults,
+            so that the result does not depend on the unit.
+        t_a: The first parameter of the Student-t errors, for dates that give none.
+        t_b: The second.
+        normal: Use normal errors, which do not tolerate outliers.
+        hiatus_max: The longest duration of each hiatus that has no prior of its own. By default,
+            twice the time that the dates span.
+        add_bottom: Add a section below the base, since the lowest one is the most variable.
+    """
+
+    name: ClassVar[str] = "bacon"
+
+    thick: PositiveFloat | None = None
+    acc_mean: PositiveFloat | tuple[PositiveFloat, ...] | None = None
+    acc_shape: Shape | tuple[Shape, ...] = 1.5
+    mem_mean: float = Field(0.5, gt=0, lt=1)
+    mem_strength: PositiveFloat = 10.0
+    mem_depth: PositiveFloat | None = None
+    t_a: PositiveFloat = 3.0
+    t_b: PositiveFloat = 4.0
+    normal: bool = False
+    hiatus_max: PositiveFloat | None = None
+    add_bottom: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _point_elsewhere(cls, given: dict[str, Any]) -> dict[str, Any]:
+        for name in given:
+            if place := _SET_ELSEWHERE.get(name.lower().replace(".", "_")):
+                raise ValueError(f"rbacon's '{name}' is set through {place}")
+        return given
+
+    def resolve(self, problem: Problem) -> Self:
+        """Derive `thick`, `acc_mean` and what depends on them."""
+        survey.refuse_reversed(problem)
+        survey.check_hiatuses(problem, all_have_priors=self.hiatus_max is not None)
+        thick = self.thick or _derive_thick(problem)
+        derived = {
+            "thick": thick,
+            "mem_depth": self.mem_depth or (1.0 if self.thick else thick / _RBACON_THICK),
+            "acc_mean": _derive_acc_mean(problem) if self.acc_mean is None else self.acc_mean,
+        }
+        return self.model_copy(update=derived)
+
+    def sample(self, problem: Problem, run: Run) -> Draws:
+        """Draw from the posterior by Markov chain Monte Carlo."""
+        assert self.thick is not None
+        mesh = cut(problem, self.thick, extra_cells=int(self.add_bottom))
+        prior = self._prior(problem, mesh)
+        likelihood = problem.likelihood
+        tables = tabulate(partial(self._log_likelihood, problem), *likelihood.window(_TABLE_SIGMAS))
+        dated = mesh.locate(problem.date_depths)
+        target = gamma_rates.pose(prior, tables, dated, *likelihood.rough_ages, mesh.ends)
+        grid = mesh.grid(problem)
+        probes = mesh.probes(grid)
+        chains = [
+            partial(gamma_rates.advance, target, probes, gamma_rates.start(target, rng), rng)
+            for rng in run.generators(run.sampling.chains)
+        ]
+        watched = len(probes.cell)
+        sample = sample_until_converged(chains, watched + 1, watched, len(target.moves.nodes), run)
+        ensemble, memory = mesh.ensemble(grid, sample.draws), sample.draws[..., -1]
+        weight = memory**prior.memory_power
+        return Draws(
+            ensemble,
+            self._continuation(mesh, ensemble, weight, 0),
+            self._continuation(mesh, ensemble, weight, -1),
+            sample.diagnostics,
+            sample.iterations,
+            self._outlier_probability(problem, ensemble),
+            _parameters(problem, mesh, prior, ensemble, memory, *run.generators(1, purpose=1)),
+            tuple(self._notes(problem, mesh)),
+        )
+
+    def _by_zone(self, name: str, zones: int) -> Floats:
+        values = np.asarray(getattr(self, name), dtype=float)
+        if values.size not in (1, zones):
+            raise InputError(
+                f"Bacon: {name} has {values.size} values, but the hiatuses and boundaries make "
+                f"{zones} zone(s). Give one value, or one for each zone from the top down."
+            )
+        return np.broadcast_to(values, zones)
+
+    def _prior(self, problem: Problem, mesh: Mesh) -> gamma_rates.Prior:
+        assert self.thick is not None and self.mem_depth is not None
+        shape = self._by_zone("acc_shape", len(mesh.first))[mesh.zone_of_cell]
+        rate = shape / self._by_zone("acc_mean", len(mesh.first))[mesh.zone_of_cell]
+        largest = np.full(len(shape), np.inf)
+        hiatuses = [level.hiatus for level in problem.section.breaks if level.hiatus]
+        for cell, hiatus in zip(mesh.jump_cells, hiatuses, strict=True):
+            shape[cell], rate[cell] = hiatus.shape_and_rate
+            largest[cell] = survey.longest_duration(hiatus, problem, self.hiatus_max)
+        return gamma_rates.Prior(
+            mesh.thickness,
+            mesh.above_own_zone,
+            shape,
+            rate,
+            largest,
+            memory_a=self.mem_strength * self.mem_mean,
+            memory_b=self.mem_strength * (1 - self.mem_mean),
+            memory_power=self.thick / self.mem_depth,
+            youngest=problem.youngest,
+        )
+
+    def _t_parameters(self, problem: Problem) -> tuple[Floats, Floats]:
+        return (
+            np.nan_to_num(problem.dates.column("t_a"), nan=self.t_a),
+            np.nan_to_num(problem.dates.column("t_b"), nan=self.t_b),
+        )
+
+    def _log_likelihood(self, problem: Problem, ages: Floats) -> Floats:
+        if self.normal:
+            return problem.likelihood.log_normal(ages)
+        return problem.likelihood.log_student(ages, *self._t_parameters(problem))
+
+    def _outlier_probability(self, problem: Problem, ensemble: Ensemble) -> Floats:
+        """A t error is a normal one with an unknown variance: is that in its prior's top 5%?"""
+        from scipy.special import gammainc, gammaincinv
+
+        if self.normal:
+            return np.full(len(problem.dates), np.nan)
+        ages = ensemble.evenly_ranked(problem.date_depths)
+        a, b = (values[:, None] for values in self._t_parameters(problem))
+        scale = 1 + problem.likelihood.residuals(ages) ** 2 / (2 * b)
+        probability = gammainc(a + 0.5, scale * gammaincinv(a, _OUTLIER_SHARE)).mean(axis=1)
+        return np.where(problem.likelihood.exact, 0.0, probability)
+
+    def _continuation(
+        self, mesh: Mesh, ensemble: Ensemble, weight: Floats, end: int
+    ) -> Continuation:
+        assert self.thick is not None
+        mean = np.full(weight.shape, self._by_zone("acc_mean", len(mesh.first))[end])
+        has_cells = mesh.last[end] > mesh.first[end]
+        cell = np.array([0 if end == 0 else len(mesh.thickness) - 1])
+        slope = mesh.slopes(ensemble, cell)[..., 0] if has_cells else mean
+        shape = float(self._by_zone("acc_shape", len(mesh.first))[end])
+        return Continuation(self.thick, shape, mean, weight, slope)
+
+    def _notes(self, problem: Problem, mesh: Mesh) -> list[str]:
+        means = ", ".join(f"{mean:.3g}" for mean in np.array(self.acc_mean, float, ndmin=1))
+        sections = len(mesh.thickness) - len(mesh.jump_cells)
+        notes = [
+            f"Bacon: {sections} sections, thick = {self.thick:.3g} {problem.depth_unit}, "
+            f"acc_mean = {means} {problem.duration_unit}/{problem.depth_unit}.",
+            *survey.check_hiatuses(problem, all_have_priors=True),
+            *survey.note_dates_in_slumps(problem),
+        ]
+        if problem.dates.column("thickness").any():
+            notes.append("Bacon places each date at the middle of its sample's thickness.")
+        if np.isfinite(problem.dates.column("outlier_prior")).any():
+            notes.append("Bacon does not use the dates' outlier probabilities.")
+        return notes
+
+
+def _derive_thick(problem: Problem) -> float:
+    levels = np.unique(problem.section.without_slumps(problem.date_depths))
+    span = np.ptp(levels) or np.ptp(problem.section.without_slumps(problem.extent))
+    if not span:
+        raise InputError(
+            "All the dates lie at one depth, which makes no age-depth curve. Add a date at another "
+            "depth, such as the core top; or give acc_mean and the depths to be dated."
+        )
+    return float(span / max(_FEWEST_SECTIONS, ceil(_SECTIONS_PER_DATE * (len(levels) - 1))))
+
+
+def _derive_acc_mean(problem: Problem) -> float:
+    slope = survey.typical_slope(problem)
+    if np.isnan(slope):
+        raise InputError(
+            "All the dates lie at one depth, so they give no rate. Add a date at another depth, "
+            "such as the core top, or set acc_mean."
+        )
+    # Dates that are all alike show only that the time between them is within their errors.
+    depth_span = np.ptp(problem.section.without_slumps(problem.date_depths))
+    return max(slope, float(np.median(problem.likelihood.rough_ages[1]) / depth_span))
+
+
+def _parameters(
+    problem: Problem,
+    mesh: Mesh,
+    prior: gamma_rates.Prior,
+    ensemble: Ensemble,
+    memory: Floats,
+    rng: np.random.Generator,
+) -> dict[str, Parameter]:
+    size = memory.shape
+    parameters = {}
+    for zone in np.flatnonzero(mesh.last > mesh.first):
+        # One section a draw, so that the draws pool over the zone as rbacon's histogram does.
+        cell = rng.integers(mesh.first[zone], mesh.last[zone], (*size, 1))
+        weight = memory[..., None] ** prior.memory_power * prior.linked[cell]
+        below = mesh.slopes(ensemble, cell + prior.linked[cell])
+        innovation = (mesh.slopes(ensemble, cell) - weight * below) / (1 - weight)
+        name, label = "acc_rate", "Accumulation rate"
+        if len(mesh.first) > 1:
+            name, label = f"{name}_{zone + 1}", f"{label}, zone {zone + 1}"
+        parameters[name] = Parameter(
+            label,
+            f"{problem.duration_unit}/{problem.depth_unit}",
+            innovation[..., 0],
+            gamma_rates.draw_innovations(prior, cell[..., 0], rng),
+        )
+    parameters["memory"] = Parameter(
+        "Memory", "", memory, rng.beta(prior.memory_a, prior.memory_b, size)
+    )
+    for jump, cell in enumerate(mesh.jump_cells):
+        parameters[f"hiatus_{jump + 1}"] = Parameter(
+            f"Hiatus at {problem.describe(ensemble.jump_depth[0, 0, jump])}",
+            problem.duration_unit,
+            ensemble.jump_duration[..., jump],
+            gamma_rates.draw_innovations(prior, np.full(size, cell), rng),
+        )
+    return parameters

@@ -1,0 +1,139 @@
+"""A section cut into cells of constant slope, zone by zone, with a cell for each hiatus."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, floor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agedepth.errors import InputError
+from agedepth.inference.moves import Ints, Places
+from agedepth.posterior.ensemble import Ensemble
+from agedepth.posterior.problem import Problem
+from agedepth.section import Section
+from agedepth.units import Floats
+
+MAX_CELLS = 20_000
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Nodes from the top down. Zones meet at one node at a boundary, and at two across a hiatus.
+
+    Attributes:
+        section: The section that was cut.
+        level: Each node's depth, with the slumps taken out.
+        first: The first node of each zone.
+        last: The last node of each zone. A zone with no thickness has only one.
+    """
+
+    section: Section
+    level: Floats
+    first: Ints
+    last: Ints
+
+    @property
+    def ends(self) -> Ints:
+        """The nodes at which zones begin or end."""
+        return np.union1d(self.first, self.last)
+
+    @property
+    def jump_cells(self) -> Ints:
+        """The cell of each hiatus."""
+        return self.last[:-1][self.first[1:] > self.last[:-1]]
+
+    @cached_property
+    def zone_of_cell(self) -> Ints:
+        """The zone of each cell. A hiatus counts with the zone above."""
+        return np.searchsorted(self.first, np.arange(len(self.level) - 1), "right") - 1
+
+    @cached_property
+    def thickness(self) -> Floats:
+        """Of each cell. A hiatus has 1, so that its slope is its duration."""
+        thickness = np.diff(self.level)
+        thickness[self.jump_cells] = 1.0
+        return thickness
+
+    @property
+    def above_own_zone(self) -> NDArray[np.bool_]:
+        """Whether each cell has another of its zone below it."""
+        return np.arange(len(self.thickness)) + 1 < self.last[self.zone_of_cell]
+
+    def locate(self, depths: Floats) -> Places:
+        """Where downward depths lie. The depth of a hiatus is on its younger side."""
+        zone = np.searchsorted([level.depth for level in self.section.breaks], depths, "left")
+        levels = self.section.without_slumps(depths)
+        node = np.searchsorted(self.level, levels, "right") - 1
+        node = np.clip(node, self.first[zone], self.last[zone])
+        cell = np.minimum(node, len(self.thickness) - 1)
+        fraction = np.clip((levels - self.level[cell]) / self.thickness[cell], 0, 1)
+        fraction = np.where(node == self.last[zone], node - cell, fraction)
+        near_node = np.abs(fraction - fraction.round()) < _ROUNDING
+        return Places(cell, np.where(near_node, fraction.round(), fraction))
+
+    def grid(self, problem: Problem) -> Floats:
+        """The depths at which a curve can bend or is dated."""
+        top, base = problem.extent
+        edges = self.section.slump_edges.ravel()
+        knots = self.section.with_slumps(self.level)
+        base = max(base, knots[-1])
+        breaks = [level.depth for level in self.section.breaks]
+        exact = np.unique(np.concatenate([[top], problem.date_depths, breaks, edges]))
+        exact = exact[(exact >= top) & (exact <= base)]
+        # A knot that rounding has moved just off one of those would only repeat it.
+        after = np.searchsorted(exact, knots - _ROUNDING * (base - top))
+        distinct = np.append(exact, np.inf)[after] > knots + _ROUNDING * (base - top)
+        return np.union1d(exact, knots[distinct & (knots > top)])
+
+    def probes(self, grid: Floats) -> Places:
+        """The places to record: the grid, and then the older side of each hiatus."""
+        on_grid = self.locate(grid)
+        return Places(
+            np.append(on_grid.cell, self.jump_cells),
+            np.append(on_grid.fraction, np.ones(len(self.jump_cells))),
+        )
+
+    def ensemble(self, grid: Floats, recorded: Floats) -> Ensemble:
+        """The curves, from the ages recorded at `probes(grid)`."""
+        depths = np.array([level.depth for level in self.section.breaks if level.hiatus])
+        older = recorded[..., len(grid) : len(grid) + len(depths)]
+        durations = older - recorded[..., np.searchsorted(grid, depths)]
+        jump_depths = np.broadcast_to(depths, durations.shape)
+        return Ensemble(grid, recorded[..., : len(grid)], jump_depths, durations)
+
+    def slopes(self, ensemble: Ensemble, cells: Ints) -> Floats:
+        """The time per depth in cells that are not hiatuses, laid out as for `Ensemble.ages`."""
+        top, base = (
+            self.section.with_slumps(self.level[cells] + share * self.thickness[cells])
+            for share in (0.25, 0.75)
+        )
+        return 2 * (ensemble.ages(base) - ensemble.ages(top)) / self.thickness[cells]
+
+
+def cut(problem: Problem, thickness: float, extra_cells: int = 0) -> Mesh:
+    """Cut the problem's extent into cells.
+
+    A zone that ends at a break is divided evenly into cells no thicker than `thickness`. The last
+    zone has cells of just that thickness, to below the base, and then `extra_cells` more.
+    """
+    section = problem.section
+    top, base = problem.extent
+    limits = section.without_slumps([top, *(level.depth for level in section.breaks), base])
+    if (limits[-1] - limits[0]) / thickness > MAX_CELLS:
+        raise InputError(
+            f"Sections of {thickness:g} over {limits[-1] - limits[0]:g} of depth would pass the "
+            f"limit of {MAX_CELLS:,} sections. Check the depths, or choose thicker sections."
+        )
+    levels, first, last = [limits[0]], [0], []
+    for level, start, end in zip(section.breaks, limits, limits[1:], strict=False):
+        count = ceil((end - start) / thickness - _ROUNDING)
+        levels += list(np.linspace(start, end, count + 1)[1:])
+        last.append(len(levels) - 1)
+        if level.hiatus:
+            levels.append(levels[-1])
+        first.append(len(levels) - 1)
+    count = floor((limits[-1] - limits[-2]) / thickness + _ROUNDING) + 1 + extra_cells
+    levels += list(limits[-2] + thickness * np.arange(1, count + 1))
+    return Mesh(section, np.array(levels), np.array(first), np.array([*last, len(levels) - 1]))

@@ -1,0 +1,1 @@
+"""The ensemble of age-depth curves and its queries."""

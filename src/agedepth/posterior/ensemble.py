@@ -1,0 +1,93 @@
+"""Whole age-depth curves on one grid, and the ages that they give at any depth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agedepth.units import Floats
+
+_BLOCK = 2_000_000  # values interpolated at once, which bounds the scratch memory
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Curves on the downward axis, straight between grid depths except for their jumps.
+
+    Attributes:
+        depth: The grid, ascending.
+        age: (chain, draw, depth). At the very depth of a jump, the younger side.
+        jump_depth: (chain, draw, jump), within the grid.
+        jump_duration: (chain, draw, jump).
+    """
+
+    depth: Floats
+    age: Floats
+    jump_depth: Floats
+    jump_duration: Floats
+
+    @property
+    def typical_jump_depth(self) -> Floats:
+        """The median depth of each jump."""
+        return np.array([np.median(at) for at, _ in self._jumps()])
+
+    def ages(self, depths: Floats, older_side: bool = False) -> Floats:
+        """Ages as (chain, draw, depth), at depths that are shared or are laid out the same way.
+
+        Depths outside the grid get the age at its end.
+        """
+        result = np.empty((*self.age.shape[:2], depths.shape[-1]))
+        step = max(1, _BLOCK // (self.age.shape[0] * self.age.shape[1]))
+        for start in range(0, depths.shape[-1], step):
+            part = depths[..., start : start + step]
+            result[..., start : start + step] = self._interpolate(part, older_side)
+        return result
+
+    def _interpolate(self, depths: Floats, older_side: bool) -> Floats:
+        inside = np.clip(depths, self.depth[0], self.depth[-1])
+        cell = np.searchsorted(self.depth, inside, "right") - 1
+        following = np.minimum(cell + 1, len(self.depth) - 1)
+        top, base = self.depth[cell], self.depth[following]
+        fraction = (inside - top) / np.where(base > top, base - top, 1.0)
+        young, old = (
+            self.age.take(index, axis=2)
+            if index.ndim == 1
+            else np.take_along_axis(self.age, index, axis=2)
+            for index in (cell, following)
+        )
+        result = young + fraction * (old - young)
+        for at, duration in self._jumps():
+            passed = (depths >= at) if older_side else (depths > at)
+            within = (top <= at) & ((at < base) | (base == top) & (at == top))
+            result += within * (passed - fraction) * duration
+        return result
+
+    def evenly_ranked(self, depths: Floats, count: int = 200) -> Floats:
+        """Ages at even quantiles, as (depth, count): a cheap stand-in for all draws in a mean."""
+        ages = self.ages(depths).reshape(-1, len(depths)).T.copy()
+        ages.sort(axis=1)
+        return ages[:, ((np.arange(count) + 0.5) * ages.shape[1] / count).astype(int)]
+
+    def time_in_jumps(self, top: Floats, base: Floats) -> Floats | float:
+        """The total duration of the jumps between two depths."""
+        return sum((((top <= at) & (at < base)) * duration for at, duration in self._jumps()), 0.0)
+
+    def depths(self, ages: Floats) -> Floats:
+        """The inverse of `ages`. An age in a jump gets its depth, and one off the grid NaN."""
+        ages = np.broadcast_to(ages, (*self.age.shape[:2], ages.shape[-1]))
+        young = self.ages(self.jump_depth)
+        older = young + self.jump_duration
+        result = np.empty(ages.shape)
+        for draw in np.ndindex(*self.age.shape[:2]):
+            nodes, levels = self.age[draw], self.depth
+            if older.size:
+                # Both increase along a curve, so each can be sorted on its own.
+                nodes = np.sort(np.concatenate([nodes, young[draw], older[draw]]))
+                levels = np.sort(np.concatenate([levels, np.tile(self.jump_depth[draw], 2)]))
+            result[draw] = np.interp(ages[draw], nodes, levels, left=np.nan, right=np.nan)
+        return result
+
+    def _jumps(self) -> list[tuple[Floats, Floats]]:
+        return [
+            (self.jump_depth[..., [jump]], self.jump_duration[..., [jump]])
+            for jump in range(self.jump_depth.shape[-1])
+        ]

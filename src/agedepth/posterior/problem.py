@@ -1,0 +1,123 @@
+"""What is to be dated, and with what evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agedepth.errors import InputError
+from agedepth.evidence.dates import Dates, join_dates
+from agedepth.evidence.factors import Evidence
+from agedepth.evidence.likelihood import DateLikelihood
+from agedepth.evidence.unmodelled import Unmodelled
+from agedepth.section import Section
+from agedepth.units import DURATION_UNIT, PRESENT_CE, YEARS_PER_UNIT, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The inputs of a fit, with nothing left to a default.
+
+    Attributes:
+        evidence: All dates as one table, and then any other evidence.
+        section: With its axis and coring year filled in.
+        depths: The depths that the user asked for, as given, if any.
+    """
+
+    evidence: tuple[Evidence, ...]
+    section: Section
+    depths: Floats | None = None
+
+    @property
+    def dates(self) -> Dates:
+        """The dated levels."""
+        return next(part for part in self.evidence if isinstance(part, Dates))
+
+    @cached_property
+    def likelihood(self) -> DateLikelihood:
+        """The dates as point factors."""
+        return DateLikelihood(self.dates, self.youngest)
+
+    @cached_property
+    def unmodelled(self) -> Unmodelled:
+        """The dates' own distributions."""
+        return Unmodelled(self.dates, self.section.coring_year)
+
+    @cached_property
+    def date_depths(self) -> Floats:
+        """The depth of each date on the downward axis, ascending."""
+        return self.section.downward(self.dates.positions)
+
+    @property
+    def youngest(self) -> float:
+        """The age of the coring date, in the unit of the dates."""
+        assert self.section.coring_year is not None
+        return (PRESENT_CE - self.section.coring_year) / YEARS_PER_UNIT[self.dates.age_unit]
+
+    @cached_property
+    def informed(self) -> tuple[float, float]:
+        """The top and base of the evidence, on the downward axis. Beyond is extrapolation."""
+        depths = self.section.downward(np.concatenate([part.positions for part in self.evidence]))
+        return float(depths.min()), float(depths.max())
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """What a model must cover: the evidence, the breaks and the depths asked for."""
+        asked = () if self.depths is None else self.section.downward(self.depths)
+        depths = np.concatenate([self.informed, asked, [b.depth for b in self.section.breaks]])
+        return float(depths.min()), float(depths.max())
+
+    def extrapolated(self, positions: Floats) -> NDArray[np.bool_]:
+        """Whether positions, as the user gives them, lie beyond the evidence."""
+        depths = self.section.downward(positions)
+        return (depths < self.informed[0]) | (depths > self.informed[1])
+
+    @property
+    def duration_unit(self) -> str:
+        """Such as "yr" or "Myr"."""
+        return DURATION_UNIT[self.dates.age_unit]
+
+    @property
+    def depth_unit(self) -> str:
+        """The unit of depth, or words to stand in for an unknown one."""
+        return self.dates.depth_unit or f"{self.section.axis} unit"
+
+    def describe(self, depth: float) -> str:
+        """A depth on the downward axis as the user would write it, such as "12.5 cm"."""
+        return f"{self.section.downward(depth):g} {self.dates.depth_unit or ''}".rstrip()
+
+
+def pose(evidence: Sequence[Evidence], section: Section, depths: Floats | None) -> Problem:
+    """Put the inputs of a fit together, and check that they agree."""
+    tables = [part for part in evidence if isinstance(part, Dates)]
+    if not any(len(table) for table in tables):
+        raise InputError("There are no dates to fit. Give at least one.")
+    dates = join_dates(tables)
+    if dates.axis == "height" and section.axis == "depth":
+        raise InputError(
+            "The table of dates gives heights, but the section's axis is 'depth'. "
+            "Leave the axis out, or rename the column."
+        )
+    if section.axis == "height" and dates.axis == "depth":
+        dates = replace(dates, axis="height")
+    year = date.today().year if section.coring_year is None else section.coring_year
+    section = section.model_copy(update={"axis": dates.axis, "coring_year": float(year)})
+    others = [part for part in evidence if not isinstance(part, Dates)]
+    problem = Problem((dates, *others), section, depths)
+    _check_against_coring_year(problem)
+    return problem
+
+
+def _check_against_coring_year(problem: Problem) -> None:
+    likelihood = problem.likelihood
+    too_young = np.flatnonzero(likelihood.window(4.0)[1] < problem.youngest - likelihood.error)
+    if too_young.size:
+        row = problem.dates.table.iloc[too_young[0]]
+        raise InputError(
+            f"Date {row['id']} ({row['age']:g} ± {row['error']:g}) is later than the coring year, "
+            f"{problem.section.coring_year:g} CE. Ages count back from 1950; check the date, its "
+            "calendar and the coring year."
+        )

@@ -1,0 +1,115 @@
+"""A posterior summed up in tables."""
+
+from math import ceil, floor
+
+import numpy as np
+import pandas as pd
+
+from agedepth.errors import InputError
+from agedepth.evidence.dates import COLUMNS, OPTIONAL_COLUMNS
+from agedepth.inference.diagnostics import diagnose
+from agedepth.posterior.queries import ages_at, reported_range, round_step
+from agedepth.posterior.result import Posterior
+from agedepth.units import Calendar, Floats, in_calendar
+
+QUANTILES = {"median": 0.5, "lo68": 0.16, "hi68": 0.84, "lo95": 0.025, "hi95": 0.975}
+STATISTICS = ("median", "mean", "sd", "lo68", "hi68", "lo95", "hi95")
+MAX_ROWS = 1_000_000
+DOUBTFUL_PROBABILITY = 0.5
+DOUBTFUL_RESIDUAL = 3.0
+
+_BLOCK = 1_000_000  # values summed up at once, which bounds the memory
+
+
+def statistics(draws: Floats) -> pd.DataFrame:
+    """The median, mean, sd and equal-tailed ranges of (chain, draw, quantity), a row a quantity."""
+    rows = draws.reshape(draws.shape[0] * draws.shape[1], draws.shape[2]).T.copy()
+    rows.sort(axis=1)  # Faster than numpy.quantile's partitions, and the same result.
+    ranks = np.array(list(QUANTILES.values())) * (rows.shape[1] - 1)
+    low, high = rows[:, np.floor(ranks).astype(int)], rows[:, np.ceil(ranks).astype(int)]
+    columns = dict(zip(QUANTILES, (low + (ranks % 1) * (high - low)).T, strict=True))
+    columns |= {"mean": rows.mean(axis=1), "sd": rows.std(axis=1, ddof=1)}
+    return pd.DataFrame({name: columns[name] for name in STATISTICS})
+
+
+def default_positions(posterior: Posterior, step: float | None = None) -> Floats:
+    """The depths given to `fit`; or else round ones from the top down, with the two ends."""
+    problem = posterior.problem
+    if step is None and problem.depths is not None:
+        return problem.depths
+    top, base = reported_range(posterior)
+    if step is None:
+        step = 1.0 if 50 <= base - top <= 2500 else round_step((base - top) / 100)
+    if not (base - top) / MAX_ROWS < step < np.inf:
+        raise InputError(f"The step must be above 0 and give at most {MAX_ROWS:,} rows.")
+    multiples = step * np.arange(ceil(top / step), floor(base / step) + 1)
+    rounded = multiples.round(9 - floor(np.log10(step)))
+    return problem.section.downward(np.unique([top, *rounded.clip(top, base), base]))
+
+
+def age_table(
+    posterior: Posterior,
+    positions: Floats,
+    thickness: Floats | None = None,
+    calendar: Calendar = "bp",
+) -> pd.DataFrame:
+    """A row a position. If any lies beyond the evidence, a last column says which."""
+    unit = posterior.problem.dates.age_unit
+    size = max(1, _BLOCK // posterior.draws.ensemble.age[..., 0].size)
+    blocks = []
+    for start in range(0, max(len(positions), 1), size):
+        rows = slice(start, start + size)
+        ages = ages_at(posterior, positions[rows], None if thickness is None else thickness[rows])
+        blocks.append(statistics(in_calendar(ages, calendar, unit)))
+    table = pd.concat(blocks, ignore_index=True)
+    table.insert(0, "depth", positions)
+    extrapolated = posterior.problem.extrapolated(positions)
+    return table.assign(extrapolated=extrapolated) if extrapolated.any() else table
+
+
+def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
+    """A row a date: its ages on its own and in the model, how well it fits, and its input."""
+    problem, draws = posterior.problem, posterior.draws
+    given, unit = problem.dates.table, problem.dates.age_unit
+    table = given[["id", "depth"]].copy()
+    modelled = age_table(posterior, problem.dates.positions, calendar=calendar)
+    shown = ("median", "lo95", "hi95")
+    for name in shown:
+        level = 1 - QUANTILES[name] if calendar == "ce" else QUANTILES[name]
+        ages = problem.unmodelled.quantile(level)
+        table[f"unmodelled_{name}"] = in_calendar(ages, calendar, unit)
+    for name in shown:
+        table[f"modelled_{name}"] = modelled[name]
+    residual = problem.likelihood.residuals(draws.ensemble.evenly_ranked(problem.date_depths))
+    table["outlier_probability"] = draws.outlier_probability
+    table["residual"] = residual.mean(axis=1)
+    table["doubtful"] = np.where(
+        np.isnan(draws.outlier_probability),
+        table["residual"].abs() > DOUBTFUL_RESIDUAL,
+        draws.outlier_probability > DOUBTFUL_PROBABILITY,
+    )
+    unused = [name for name in OPTIONAL_COLUMNS if not given[name].fillna(0).any()]
+    rest = given.drop(columns=["id", "depth", *unused])
+    taken = {name: f"{name}_input" for name in rest if name in table and name not in COLUMNS}
+    return table.join(rest.rename(columns=taken))
+
+
+def parameter_table(posterior: Posterior) -> pd.DataFrame:
+    """A row for each of the model's own parameters, with its diagnostics."""
+    parameters = posterior.draws.parameters
+    draws = np.empty((*posterior.draws.ensemble.age.shape[:2], len(parameters)))
+    for index, parameter in enumerate(parameters.values()):
+        draws[..., index] = parameter.draws
+    names = pd.DataFrame(
+        [(name, p.label, p.unit) for name, p in parameters.items()],
+        columns=["name", "label", "unit"],
+    )
+    return names.join(statistics(draws)).assign(**diagnose(draws)._asdict()).set_index("name")
+
+
+def diagnostic_table(posterior: Posterior) -> pd.DataFrame:
+    """R-hat and effective sample sizes at each grid depth, and then just below each hiatus."""
+    ensemble = posterior.draws.ensemble
+    depths = np.append(ensemble.depth, ensemble.typical_jump_depth)
+    positions = posterior.problem.section.downward(depths)
+    return pd.DataFrame({"depth": positions, **posterior.draws.diagnostics._asdict()})

@@ -1,0 +1,67 @@
+"""What a user must know of a fit before using it, in plain sentences."""
+
+from collections.abc import Sequence
+
+from agedepth.inference.chains import ESS_LIMIT, R_HAT_LIMIT, converged
+from agedepth.posterior.result import Posterior
+from agedepth.posterior.tables import date_table, diagnostic_table
+
+_MOST_NAMED = 8
+
+
+def convergence(posterior: Posterior) -> str:
+    """Whether the sampler converged; if not, where, and what to do."""
+    draws, problem = posterior.draws, posterior.problem
+    r_hat, bulk, tail = draws.diagnostics
+    figures = (
+        f"R-hat is at most {r_hat.max():.3f}, and the effective sample size at least "
+        f"{bulk.min():,.0f} (bulk) and {tail.min():,.0f} (tail)"
+    )
+    if converged(draws.diagnostics):
+        return f"Converged: {figures}."
+    table = diagnostic_table(posterior)
+    worst = problem.section.downward(table["depth"][table["r_hat"].idxmax()])
+    sampling = posterior.sampling
+    if sampling.chains * sampling.draws < 2 * ESS_LIMIT:
+        remedy = "Keep more draws."
+    else:
+        remedy = (
+            "Look there for dates that conflict or for a missing hiatus, or raise max_iterations "
+            f"above {draws.iterations:,}."
+        )
+    return (
+        f"NOT CONVERGED: do not use these ages. {figures}; they must be below {R_HAT_LIMIT} and "
+        f"above {ESS_LIMIT:,}. The chains disagree most at {problem.describe(float(worst))}. "
+        f"{remedy}"
+    )
+
+
+def cautions(posterior: Posterior) -> list[str]:
+    """The doubtful dates and the extrapolated depths, if there are any."""
+    problem = posterior.problem
+    found = []
+    doubtful = date_table(posterior).query("doubtful")
+    if len(doubtful):
+        depths = problem.section.downward(doubtful["depth"])
+        names = [
+            f"{name} at {problem.describe(depth)}"
+            for name, depth in zip(doubtful["id"], depths, strict=True)
+        ]
+        found.append(f"{len(doubtful)} of {len(problem.dates)} dates fit poorly: {_some(names)}.")
+    (top, base), (first, last) = problem.extent, problem.informed
+    beyond = [f"above {problem.describe(first)}"] * (top < first)
+    beyond += [f"below {problem.describe(last)}"] * (base > last)
+    if beyond:
+        found.append(f"Ages {' and '.join(beyond)} are extrapolated: they rest on the prior.")
+    return found
+
+
+def notes(posterior: Posterior) -> list[str]:
+    """How the input was understood, and how the model treated it."""
+    read = [note for part in posterior.problem.evidence for note in part.notes]
+    return [*read, *posterior.draws.notes]
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,126 @@
+"""Filling the report's template."""
+
+import base64
+import io
+from collections.abc import Mapping
+from math import floor, log10
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from agedepth.formats.output import PathLike, new_file
+from agedepth.inference.chains import converged
+from agedepth.plots.age_depth import plot_age_depth
+from agedepth.plots.parameters import plot_diagnostics, plot_priors
+from agedepth.posterior import tables, verdict
+from agedepth.posterior.result import Posterior
+from agedepth.units import Calendar, age_label
+
+
+class _Table(NamedTuple):
+    headings: list[str]
+    rows: list[tuple[list[str], bool]]  # the cells, and whether the row is marked
+
+
+def write_report(
+    posterior: Posterior, path: PathLike, calendar: Calendar = "bp", overwrite: bool = False
+) -> None:
+    """Write the report of a fit."""
+    problem, draws = posterior.problem, posterior.draws
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("agedepth.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with new_file(path, overwrite) as scratch:
+        page = templates.get_template("report.html").render(
+            title=problem.dates.source or "Chronology",
+            converged=converged(draws.diagnostics),
+            convergence=verdict.convergence(posterior),
+            cautions=verdict.cautions(posterior),
+            notes=verdict.notes(posterior),
+            age_unit=age_label(calendar, problem.dates.age_unit),
+            age_depth=_picture(plot_age_depth(posterior, calendar=calendar), 170),
+            dates=_dates(posterior, calendar),
+            priors=_picture(plot_priors(posterior)) if draws.parameters else None,
+            parameters=_parameters(posterior),
+            diagnostics=_picture(plot_diagnostics(posterior)),
+            settings=_settings(posterior),
+        )
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _picture(figure: Figure, dpi: int = 130) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=dpi, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def _decimals(spread: float, least: int = 0) -> int:
+    """Enough decimals to show two figures of a spread."""
+    return max(least, 1 - floor(log10(spread))) if spread > 0 else least
+
+
+def _estimate(median: float, low: float, high: float, decimals: int) -> list[str]:
+    return [f"{median:z.{decimals}f}", f"{low:z.{decimals}f} to {high:z.{decimals}f}"]
+
+
+def _dates(posterior: Posterior, calendar: Calendar) -> _Table:
+    table = tables.date_table(posterior, calendar)
+    decimals = _decimals(float((table["modelled_hi95"] - table["modelled_lo95"]).median()))
+    headings = ["ID", posterior.problem.dates.axis.capitalize(), "Measured", "Curve"]
+    headings += ["Unmodelled", "95% range", "Modelled", "95% range", "Residual", "Outlier"]
+    rows = []
+    for row in table.to_dict("records"):
+        offset = row.get("delta_r", 0), row.get("delta_std", 0)
+        curve = row["curve"] + (f", ΔR {offset[0]:g} ± {offset[1]:g}" if any(offset) else "")
+        cells = [row["id"], f"{row['depth']:.10g}", f"{row['age']:.7g} ± {row['error']:.4g}", curve]
+        for kind in ("unmodelled", "modelled"):
+            median, low, high = (row[f"{kind}_{name}"] for name in ("median", "lo95", "hi95"))
+            cells += _estimate(median, low, high, decimals)
+        outlier = row["outlier_probability"]
+        cells += [f"{row['residual']:+z.1f}", "" if pd.isna(outlier) else f"{outlier:.0%}"]
+        rows.append((cells, row["doubtful"]))
+    return _Table(headings, rows)
+
+
+def _parameters(posterior: Posterior) -> _Table:
+    rows = []
+    for row in tables.parameter_table(posterior).itertuples():
+        estimate = _estimate(row.median, row.lo95, row.hi95, _decimals(row.sd))
+        checks = [f"{row.r_hat:.3f}", f"{min(row.ess_bulk, row.ess_tail):,.0f}"]
+        rows.append(([row.label, row.unit, *estimate, *checks], False))
+    return _Table(["Parameter", "Unit", "Median", "95% range", "R-hat", "Effective draws"], rows)
+
+
+def _settings(posterior: Posterior) -> dict[str, dict[str, str]]:
+    problem = posterior.problem
+    groups: dict[str, Mapping[str, Any]] = {
+        "Model": posterior.model,
+        "Section": problem.section.model_dump(mode="json", exclude_none=True),
+        "Run": {
+            "agedepth": posterior.version,
+            "seed": posterior.seed,
+            **posterior.sampling.model_dump(exclude_none=True),
+            "iterations": posterior.draws.iterations or [],
+        },
+        "Curves": {curve.name: curve.version for curve in problem.dates.curves.values()},
+    }
+    return {
+        title: {name: _as_text(value) for name, value in group.items() if value != []}
+        for title, group in groups.items()
+        if group
+    }
+
+
+def _as_text(value: Any, separator: str = "; ") -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_as_text(part)}" for name, part in value.items())
+    if isinstance(value, list):
+        return separator.join(_as_text(part, " to ") for part in value)
+    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
