@@ -66,6 +66,11 @@ class Chronology:
         return self.posterior.problem.section
 
     @property
+    def results(self) -> dict[str, float]:
+        """The model's single numbers about the whole fit, by name."""
+        return dict(self.posterior.draws.results)
+
+    @property
     def seed(self) -> int:
         """The seed that repeats this fit."""
         return self.posterior.seed

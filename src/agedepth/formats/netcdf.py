@@ -42,6 +42,7 @@ def write_posterior(posterior: Posterior, path: PathLike, overwrite: bool = Fals
                 "seed": posterior.seed,
                 "iterations": draws.iterations,
                 "notes": json.dumps(draws.notes),
+                "results": json.dumps({name: float(v) for name, v in draws.results.items()}),
             },
         ),
         **_draw_groups(posterior),
@@ -100,6 +101,7 @@ def _draw_groups(posterior: Posterior) -> dict[str, xr.Dataset]:
         "above": _fields_to_group(draws.above, _DRAW),
         "below": _fields_to_group(draws.below, _DRAW),
         "diagnostics": xr.Dataset(checks),
+        "date_columns": xr.Dataset({name: ("date", v) for name, v in draws.date_columns.items()}),
     }
 
 
@@ -161,6 +163,8 @@ def _posterior(tree: Any) -> Posterior:
         checks["outlier_probability"].values,
         parameters,
         tuple(json.loads(attrs["notes"])),
+        _group_to_fields(tree["date_columns"]),
+        json.loads(attrs["results"]),
     )
     return Posterior(
         Problem((_dates(tree),), section, asked),

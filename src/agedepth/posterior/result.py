@@ -41,6 +41,9 @@ class Draws:
         outlier_probability: For each date; NaN if the model has no notion of an outlier.
         parameters: The model's own quantities, by name.
         notes: What the user should know of how the model treated the data.
+        date_columns: Further columns for the table of dates, such as an agreement index.
+        results: Single numbers about the whole fit, such as a log marginal likelihood. The report
+            shows each under its name, with spaces for underscores.
     """
 
     ensemble: Ensemble
@@ -51,6 +54,8 @@ class Draws:
     outlier_probability: Floats
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    date_columns: Mapping[str, Floats] = field(default_factory=dict)
+    results: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,6 +88,7 @@ def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
         table["residual"].abs() > DOUBTFUL_RESIDUAL,
         draws.outlier_probability > DOUBTFUL_PROBABILITY,
     )
+    table = table.assign(**draws.date_columns)
     unused = [name for name in OPTIONAL_COLUMNS if not given[name].fillna(0).any()]
     rest = given.drop(columns=["id", "depth", *unused])
     taken = {name: f"{name}_input" for name in rest if name in table and name not in COLUMNS}

@@ -47,6 +47,7 @@ def write_report(
             age_unit=age_label(calendar, problem.dates.age_unit),
             age_depth=_picture(plot_age_depth(posterior, calendar=calendar), 170),
             dates=_dates(posterior, calendar),
+            results={_as_title(name): _as_text(value) for name, value in draws.results.items()},
             priors=_picture(plot_priors(posterior)) if draws.parameters else None,
             parameters=_parameters(posterior),
             diagnostics=_picture(plot_diagnostics(posterior)),
@@ -75,6 +76,7 @@ def _dates(posterior: Posterior, calendar: Calendar) -> _Table:
     decimals = _decimals(float((table["modelled_hi95"] - table["modelled_lo95"]).median()))
     headings = ["ID", posterior.problem.dates.axis.capitalize(), "Measured", "Curve"]
     headings += ["Unmodelled", "95% range", "Modelled", "95% range", "Residual", "Outlier"]
+    headings += map(_as_title, posterior.draws.date_columns)
     rows = []
     for row in table.to_dict("records"):
         offset = row.get("delta_r", 0), row.get("delta_std", 0)
@@ -85,6 +87,8 @@ def _dates(posterior: Posterior, calendar: Calendar) -> _Table:
             cells += _estimate(median, low, high, decimals)
         outlier = row["outlier_probability"]
         cells += [f"{row['residual']:+z.1f}", "" if pd.isna(outlier) else f"{outlier:.0%}"]
+        further = (row[name] for name in posterior.draws.date_columns)
+        cells += ["" if pd.isna(value) else f"{value:.4g}" for value in further]
         rows.append((cells, row["doubtful"]))
     return _Table(headings, rows)
 
@@ -116,6 +120,10 @@ def _settings(posterior: Posterior) -> dict[str, dict[str, str]]:
         for title, group in groups.items()
         if group
     }
+
+
+def _as_title(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
 
 
 def _as_text(value: Any, separator: str = "; ") -> str:
