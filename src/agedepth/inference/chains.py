@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from math import ceil
 from threading import Event
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from pydantic import Field
 
 from agedepth.errors import InputError
 from agedepth.inference.diagnostics import Diagnostics, diagnose
-from agedepth.inference.moves import Ints
+from agedepth.inference.schedule import Round, Sweeps, Workload, repeats_for
 from agedepth.settings import Settings
 from agedepth.units import Floats
 
@@ -25,16 +24,18 @@ MAX_VALUES = 200_000_000
 _R_HAT_AIM = 1.008
 _ESS_AIM = 1250
 _ESS_PLAN = 2300
+_MOST_GROWTH = 12
+_PARAMETER_LENIENCY = 3  # the promise is for ages; a parameter needs a third as many draws
 
-_WARM_UP = 300
-_PILOT_DRAWS = 200
+_WARM_UP_DRAWS = 80
+_PILOT_DRAWS = 250
 _PILOT_THINNING = 3
-_FIRST_HEAT = 0.3
-_WORK_PER_CALL = 300_000  # moves: short enough for Ctrl-C to be felt at once
-_WORK_BOUND = 300_000_000  # moves in one chain: about a minute
+_MOST_SWEEPS = 5_000_000
+_WORK_PER_CALL = 1_000_000  # in simple moves: short enough for Ctrl-C to be felt at once
+_WORK_BOUND = 200_000_000  # for one chain: about half a minute
 
-Chain = Callable[[Floats, Floats, Ints, Floats], None]
-"""Runs a sweep for each (heat, gain, row), and writes the rows that are not negative to `out`."""
+Chain = Callable[[Sweeps, Floats], None]
+"""Carries out sweeps, and records the state in rows of its second argument."""
 
 Progress = Callable[[str, float], None]
 """Told what is being done, and the share of it that is finished."""
@@ -46,8 +47,8 @@ class Sampling(Settings):
     Attributes:
         chains: The number of independent chains.
         draws: The draws kept from each. Chains are thinned as much as convergence needs.
-        max_iterations: The bound on each chain's sweeps over the whole curve. By default it falls
-            as the model grows, so that a hopeless run ends within minutes.
+        max_iterations: The bound on each chain's sweeps. By default it follows their cost, so that
+            a hopeless run ends within minutes.
     """
 
     chains: int = Field(4, ge=2, le=64)
@@ -83,102 +84,98 @@ def converged(diagnostics: Diagnostics) -> bool:
 
 
 def _meets(diagnostics: Diagnostics, r_hat: float, ess: float) -> bool:
-    return bool(diagnostics.r_hat.max() < r_hat and _least_ess(diagnostics) > ess)
-
-
-def _least_ess(diagnostics: Diagnostics) -> float:
-    return float(min(diagnostics.ess_bulk.min(), diagnostics.ess_tail.min()))
+    least_ess = np.minimum(diagnostics.ess_bulk, diagnostics.ess_tail).min()
+    return bool(diagnostics.r_hat.max() < r_hat and least_ess > ess)
 
 
 def sample_until_converged(
-    chains: Sequence[Chain], quantities: int, watched: int, moves: int, run: Run
+    chains: Sequence[Chain], ages: int, parameters: int, workload: Workload, run: Run
 ) -> Sample:
     """Run ever longer rounds until the diagnostics pass or the bound is reached.
 
-    Only the last round is kept, so the earlier ones lengthen the warm-up of a slow model.
+    Each round is planned from the last one's effective sizes. Only the final one is kept, so the
+    others lengthen the warm-up of a slow model.
 
     Args:
         chains: The chains, at their starting points.
-        quantities: The length of a row of output.
-        watched: How many of its first entries must converge.
-        moves: The number of moves in a sweep, as a measure of its cost.
+        ages: The number of ages in a row of output.
+        parameters: The number of parameters that follow them.
+        workload: The moves that the chains can make.
         run: The settings.
     """
-    draws = run.sampling.draws
-    if len(chains) * draws * quantities > MAX_VALUES:
+    draws, bound = run.sampling.draws, run.sampling.max_iterations
+    if len(chains) * draws * ages > MAX_VALUES:
         raise InputError(
-            f"{len(chains)} chains of {draws:,} draws at {quantities:,} depths pass the limit of "
+            f"{len(chains)} chains of {draws:,} draws at {ages:,} depths pass the limit of "
             f"{MAX_VALUES:,} values. Ask for fewer draws or a coarser model."
         )
-    bound = run.sampling.max_iterations or int(np.clip(_WORK_BOUND / moves, 30_000, 2_000_000))
-    warm_up = min(_WARM_UP, bound // 4)
-    pilot = min(_PILOT_DRAWS, bound // (4 * _PILOT_THINNING))
-    plan = _Round(warm_up, pilot, _PILOT_THINNING, annealed=True)
-    out = np.empty((len(chains), pilot, quantities))
-    used = 0
+    sweeps_left = bound or _MOST_SWEEPS
+    work_left = np.inf if bound else max(_WORK_BOUND, 30_000 * workload.cost.sum())
+    leniency = np.repeat([1, _PARAMETER_LENIENCY], [ages, parameters])
+    share = min(1, sweeps_left / (2 * _PILOT_THINNING * (_WARM_UP_DRAWS + _PILOT_DRAWS)))
+    lengths = int(share * _WARM_UP_DRAWS), int(share * _PILOT_DRAWS)
+    plan = Round(np.full(len(workload.cost), _PILOT_THINNING), *lengths, first=True)
+    out = np.empty((len(chains), plan.draws, ages + parameters))
+    iterations = 0
     while True:
-        _run_round(chains, plan, out, max(1, _WORK_PER_CALL // moves), run)
-        used += plan.sweeps
-        diagnostics = diagnose(out[:, :, :watched])
-        if not plan.annealed and _meets(diagnostics, _R_HAT_AIM, _ESS_AIM):
+        _run_round(chains, plan, out, plan.work(workload), run)
+        iterations += plan.length
+        work_left -= plan.work(workload)
+        r_hat, bulk, tail = found = diagnose(out)
+        judged = Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
+        if not plan.first and _meets(judged, _R_HAT_AIM, _ESS_AIM):
             break
-        following = _next_round(plan, _least_ess(diagnostics), draws, bound - used)
-        if plan.annealed:
-            out = np.empty((len(chains), draws, quantities))
-        elif following.thinning <= plan.thinning:
+        effort = _next_effort(plan.effort(workload), judged, plan, len(chains), draws)
+        following = _affordable(effort, workload, draws, sweeps_left - iterations, work_left)
+        if plan.first:
+            out = np.empty((len(chains), draws, ages + parameters))
+        elif following.thinning < plan.thinning or following.work(workload) <= plan.work(workload):
             break
         plan = following
-    return Sample(out, diagnostics, used)
+    return Sample(out, Diagnostics(*(values[:ages] for values in found)), iterations)
 
 
-class _Round(NamedTuple):
-    tuning: int
-    draws: int
-    thinning: int
-    annealed: bool = False
-
-    @property
-    def sweeps(self) -> int:
-        return self.tuning + self.draws * self.thinning
-
-    def schedule(self, begin: int, end: int) -> tuple[Floats, Floats, Ints]:
-        sweep = np.arange(begin, end)
-        heat = np.ones(len(sweep))
-        if self.annealed:
-            # A weak likelihood at first lets a chain cross between rival readings of the dates.
-            heat = _FIRST_HEAT ** np.maximum(1 - 2 * sweep / self.tuning, 0)
-        gain = np.minimum(0.8, 30 / (sweep + 1)) if self.annealed else np.full(len(sweep), 0.03)
-        row, phase = np.divmod(sweep - self.tuning + 1, self.thinning)
-        return heat, gain * (sweep < self.tuning), np.where(phase == 0, row - 1, -1)
+def _next_effort(
+    effort: Floats, found: Diagnostics, last: Round, chains: int, draws: int
+) -> Floats:
+    """The sweeps a draw that each quantity needs, judged by what it got from those it had."""
+    # Chains that disagree have as few effective draws as would explain that.
+    explained = 4 * chains / np.maximum(found.r_hat - 1, 1e-9)
+    ess = np.minimum.reduce([found.ess_bulk, found.ess_tail, explained])
+    growth = np.minimum(_ESS_PLAN * last.draws / (ess * draws), _MOST_GROWTH)
+    needed = effort * (growth if last.first else np.maximum(growth, 1))
+    # A slow age is slow together with its neighbours.
+    beside = np.pad(needed, 1, "edge")
+    return np.maximum(needed, np.maximum(beside[:-2], beside[2:]) / 2)
 
 
-def _next_round(last: _Round, ess: float, draws: int, left: int) -> _Round:
-    wanted = last.draws * last.thinning * _ESS_PLAN / ess / draws
-    thinning = ceil(
-        wanted if last.annealed else np.clip(wanted / last.thinning, 2, 8) * last.thinning
-    )
-    affordable = int(left / (1.02 * draws))
-    # A round that would leave too little for a longer one takes all that is left.
-    thinning = max(1, affordable if 3 * thinning > affordable else thinning)
-    return _Round(draws * thinning // 50, draws, thinning)
+def _affordable(effort: Floats, workload: Workload, draws: int, sweeps: int, work: float) -> Round:
+    tuning = draws // 50
+    most = max(1, sweeps // (draws + tuning))
+    while True:
+        plan = Round(repeats_for(np.minimum(effort, most), workload), tuning, draws)
+        if plan.work(workload) <= work or plan.thinning == 1:
+            return plan
+        most = int(0.8 * plan.thinning)
 
 
-def _run_round(chains: Sequence[Chain], plan: _Round, out: Floats, stride: int, run: Run) -> None:
+def _run_round(chains: Sequence[Chain], plan: Round, out: Floats, work: float, run: Run) -> None:
+    stride = max(1, int(plan.length * _WORK_PER_CALL / work))
     done = [0] * len(chains)
     stop = Event()
 
     def run_chain(index: int) -> None:
-        while done[index] < plan.sweeps and not stop.is_set():
-            end = min(done[index] + stride, plan.sweeps)
-            chains[index](*plan.schedule(done[index], end), out[index])
+        while done[index] < plan.length and not stop.is_set():
+            end = min(done[index] + stride, plan.length)
+            chains[index](plan.sweeps(done[index], end), out[index])
             done[index] = end
 
-    label = "Warming up" if plan.annealed else f"Sampling {plan.sweeps:,} sweeps a chain"
+    label = "Warming up" if plan.first else f"Sampling {plan.length:,} sweeps a chain"
     with ThreadPoolExecutor(run.threads or os.cpu_count()) as pool:
         try:
             futures = [pool.submit(run_chain, index) for index in range(len(chains))]
             while wait(futures, timeout=0.1).not_done:
-                run.progress(label, sum(done) / (plan.sweeps * len(chains)))
+                run.progress(label, sum(done) / (plan.length * len(chains)))
         finally:
             stop.set()
     for future in futures:

@@ -10,12 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.inference.compiling import helper, kernel
-from agedepth.inference.moves import Ints, Moves, Places, pinned_nodes, plan_moves, propose, room
+from agedepth.inference.moves import (
+    Moves,
+    Places,
+    draw_step,
+    next_step,
+    pinned_nodes,
+    plan_moves,
+    propose,
+    room,
+    workload_of,
+)
+from agedepth.inference.schedule import Sweeps, Workload
 from agedepth.inference.tables import Tables, look_up
-from agedepth.units import Floats
+from agedepth.units import Floats, Ints
 
-_ACCEPTANCE = 0.45
-_LEAP_SHARE = 0.1
 _PRECISE = 9.0
 
 
@@ -135,22 +144,28 @@ def start(target: Target, rng: np.random.Generator) -> State:
     return State(ages, np.array([np.log(memory / (1 - memory))]), steps)
 
 
+def workload(target: Target, probes: Places) -> Workload:
+    """The moves of the ages and then of the memory, for rows that hold the probes and the memory."""
+    moves = workload_of(target.moves, target.first_date, probes)
+    updates, memory = len(target.held), len(probes.cell)
+    cost = len(target.prior.thickness) / 8 + len(target.dated.cell) / 4
+    return Workload(
+        np.append(moves.begin, [memory] * updates),
+        np.append(moves.end, [memory + 1] * updates),
+        np.append(moves.cost, [cost] * updates),
+    )
+
+
 @kernel
 def advance(
     target: Target,
     probes: Places,
     state: State,
     rng: np.random.Generator,
-    heat: Floats,
-    gain: Floats,
-    rows: Ints,
+    sweeps: Sweeps,
     out: Floats,
 ) -> None:
-    """Run one sweep for each entry of `heat`, `gain` and `rows`.
-
-    A sweep raises the likelihood to the power `heat`, and tunes the steps at the rate `gain`.
-    Unless its row is negative, it writes there the ages at the probes and then the memory R.
-    """
+    """Carry out the sweeps. A row of `out` gets the ages at the probes and then the memory R."""
     nodes, dates = len(state.ages), len(target.dated.cell)
     now = _Values(state.ages, np.empty(nodes - 1), np.empty(dates))
     new = _Values(np.empty(nodes), np.empty(nodes - 1), np.empty(dates))
@@ -161,94 +176,50 @@ def advance(
     _innovate(target.prior.linked, inverse_thickness, weight, new, 0, nodes - 1)
     _evaluate_dates(target.tables, target.dated, new, new, 0, dates)
     _copy(new, now, 0, nodes, 0, nodes - 1, 0, dates)
-    for sweep in range(len(rows)):
-        _move_ages(target, inverse_thickness, state, now, new, rng, heat[sweep], gain[sweep])
-        _move_memory(target, inverse_thickness, state, now, new, rng, heat[sweep], gain[sweep])
-        if rows[sweep] >= 0:
-            for probe in range(len(probes.cell)):
-                out[rows[sweep], probe] = _age_at(probes, probe, now.ages)
-            out[rows[sweep], -1] = _memory(state.logit_memory[0])
-
-
-@helper
-def _move_ages(
-    target: Target,
-    inverse_thickness: Floats,
-    state: State,
-    now: _Values,
-    new: _Values,
-    rng: np.random.Generator,
-    heat: float,
-    gain: float,
-) -> None:
     prior, moves, steps = target.prior, target.moves, state.steps
-    cells = len(prior.thickness)
-    weight = _memory(state.logit_memory[0]) ** prior.memory_power
-    for move in range(len(moves.nodes)):
-        above, below = moves.nodes[move, 0], moves.nodes[move, 3]
-        top, base = max(above, 0), min(below, cells)
-        first_cell = max(above - 1, 0)
-        first_date, end_date = target.first_date[top], target.first_date[base]
-        scale = room(moves, move, now.ages) or target.age_scale
-        size, leap = _draw_step(steps[move], rng.random())
-        log_ratio = propose(moves, move, size * scale, now.ages, new.ages)
-        accepted = False
-        if log_ratio > -np.inf and new.ages[0] >= prior.youngest:
-            _innovate(prior.linked, inverse_thickness, weight, new, first_cell, base)
-            log_ratio += _log_prior_ratio(prior, now, new, first_cell, base)
-            if log_ratio > -np.inf:
-                fit = _evaluate_dates(target.tables, target.dated, now, new, first_date, end_date)
-                accepted = log_ratio + heat * fit > -rng.standard_exponential()
-        if accepted:
-            _copy(new, now, above + 1, below, first_cell, base, first_date, end_date)
-        else:
-            for node in range(np.uint64(above + 1), np.uint64(below)):
-                new.ages[node] = now.ages[node]
-        if not leap:
-            steps[move] = _next_step(steps[move], accepted, gain)
+    for sweep in range(len(sweeps.row)):
+        heat, gain = sweeps.heat[sweep], sweeps.gain[sweep]
+        for turn in range(sweeps.count[sweep]):
+            move = np.uint64(sweeps.order[turn])
+            size, leap = draw_step(steps[move], rng.random())
+            logit, new_weight = state.logit_memory[0], weight
+            if move < len(moves.nodes):
+                above, below = moves.nodes[move, 0], moves.nodes[move, 3]
+                shift = size * (room(moves, move, now.ages) or target.age_scale)
+                log_ratio = propose(moves, move, shift, now.ages, new.ages)
+            else:
+                above, below = -1, nodes
+                logit += 4 * size
+                memory, new_memory = _memory(state.logit_memory[0]), _memory(logit)
+                new_weight = new_memory**prior.memory_power
+                held = target.held[np.int64(move) - len(moves.nodes)]
+                log_ratio = _reweigh(prior, held, weight, new_weight, now, new)
+                log_ratio += prior.memory_a * np.log(new_memory / memory)
+                log_ratio += prior.memory_b * np.log((1 - new_memory) / (1 - memory))
 
-
-@helper
-def _move_memory(
-    target: Target,
-    inverse_thickness: Floats,
-    state: State,
-    now: _Values,
-    new: _Values,
-    rng: np.random.Generator,
-    heat: float,
-    gain: float,
-) -> None:
-    """Change the memory while some ages, and the proportions of the innovations between, stay.
-
-    Given every age the memory is almost fixed, and given the innovations a precise date fixes it.
-    Holding only what the dates pin avoids both.
-    """
-    prior = target.prior
-    cells, dates = len(prior.thickness), len(target.dated.cell)
-    for update in range(len(target.held)):
-        slot = len(target.moves.nodes) + update
-        size, leap = _draw_step(state.steps[slot], rng.random())
-        logit = state.logit_memory[0] + 4 * size
-        memory, new_memory = _memory(state.logit_memory[0]), _memory(logit)
-        weight, new_weight = memory**prior.memory_power, new_memory**prior.memory_power
-        log_ratio = prior.memory_a * np.log(new_memory / memory)
-        log_ratio += prior.memory_b * np.log((1 - new_memory) / (1 - memory))
-        log_ratio += _reweigh(prior, target.held[update], weight, new_weight, now, new)
-        accepted = False
-        if log_ratio > -np.inf:
-            _innovate(prior.linked, inverse_thickness, new_weight, new, 0, cells)
-            log_ratio += _log_prior_ratio(prior, now, new, 0, cells)
-            fit = _evaluate_dates(target.tables, target.dated, now, new, 0, dates)
-            accepted = log_ratio + heat * fit > -rng.standard_exponential()
-        if accepted:
-            state.logit_memory[0] = logit
-            _copy(new, now, 0, cells + 1, 0, cells, 0, dates)
-        else:
-            for node in range(cells + 1):
-                new.ages[node] = now.ages[node]
-        if not leap:
-            state.steps[slot] = _next_step(state.steps[slot], accepted, gain)
+            top, base = max(above - 1, 0), min(below, nodes - 1)
+            first_date, end_date = target.first_date[max(above, 0)], target.first_date[base]
+            accepted = False
+            if log_ratio > -np.inf and new.ages[0] >= prior.youngest:
+                _innovate(prior.linked, inverse_thickness, new_weight, new, top, base)
+                log_ratio += _log_prior_ratio(prior, now, new, top, base)
+                if log_ratio > -np.inf:
+                    fit = _evaluate_dates(
+                        target.tables, target.dated, now, new, first_date, end_date
+                    )
+                    accepted = log_ratio + heat * fit > -rng.standard_exponential()
+            if accepted:
+                _copy(new, now, above + 1, below, top, base, first_date, end_date)
+                state.logit_memory[0], weight = logit, new_weight
+            else:
+                for node in range(np.uint64(above + 1), np.uint64(below)):
+                    new.ages[node] = now.ages[node]
+            if not leap:
+                steps[move] = next_step(steps[move], accepted, gain)
+        if sweeps.row[sweep] >= 0:
+            for probe in range(len(probes.cell)):
+                out[sweeps.row[sweep], probe] = _age_at(probes, probe, now.ages)
+            out[sweeps.row[sweep], -1] = _memory(state.logit_memory[0])
 
 
 @helper
@@ -262,6 +233,8 @@ def _reweigh(
 ) -> float:
     """Write the ages under a new weight, from the base up. Return the log Jacobian.
 
+    Given every age the memory is almost fixed, and given the innovations a precise date fixes it.
+    So only the ages that dates pin are held, with the proportions of the innovations between them.
     Between two held nodes the duration is a part inherited from the slope below plus a part that
     is linear in the innovations, which are all scaled by the one factor that restores it.
     """
@@ -299,21 +272,6 @@ def _reweigh(
 @helper
 def _memory(logit: float) -> float:
     return 1 / (1 + np.exp(-logit))
-
-
-@helper
-def _draw_step(step: float, uniform: float) -> tuple[float, bool]:
-    """Usually a stride near the tuned one, in its direction; now and then a leap between modes."""
-    if uniform < _LEAP_SHARE:
-        return 2 * uniform / _LEAP_SHARE - 1, True
-    return step * (0.3 + 1.4 * (uniform - _LEAP_SHARE) / (1 - _LEAP_SHARE)), False
-
-
-@helper
-def _next_step(step: float, accepted: bool, gain: float) -> float:
-    """Keep going until refused, then turn round (Gustafson 1998), which beats a random walk."""
-    tuned = step * (1 + gain * (accepted - _ACCEPTANCE))
-    return tuned if accepted else -tuned
 
 
 @helper

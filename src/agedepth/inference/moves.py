@@ -11,13 +11,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agedepth.inference.compiling import helper
-from agedepth.units import Floats
+from agedepth.inference.schedule import Workload
+from agedepth.units import Floats, Ints
 
-Ints = NDArray[np.int64]
-
+_ACCEPTANCE = 0.45
+_LEAP_SHARE = 0.1
 _LONGEST_ZIGZAG = 6
 
 
@@ -122,6 +122,31 @@ def _around_dates(dated: Places, weight: Floats, pinned: list[int]) -> Iterator[
 def _whole_zones(ends: list[int]) -> Iterator[_Move]:
     for first, last in dict.fromkeys([(0, ends[-1]), *pairwise(ends)]):
         yield _Move(first - 1, first, [1.0] * (last - first + 1), last + 1)
+
+
+def workload_of(moves: Moves, first_date: Ints, probes: Places) -> Workload:
+    """Which of the probes, which ascend, each move reaches, and about what it costs."""
+    above, below = moves.nodes[:, 0], moves.nodes[:, 3]
+    position = probes.cell + probes.fraction
+    begin = np.searchsorted(position, above, "right")
+    end = np.maximum(np.searchsorted(position, below, "left"), begin + 1)
+    dates = first_date[np.minimum(below, len(first_date) - 1)] - first_date[np.maximum(above, 0)]
+    return Workload(begin, end, 1 + (below - above + dates) / 25)
+
+
+@helper
+def draw_step(step: float, uniform: float) -> tuple[float, bool]:
+    """Usually a stride near the tuned one, in its direction; now and then a leap between modes."""
+    if uniform < _LEAP_SHARE:
+        return 2 * uniform / _LEAP_SHARE - 1, True
+    return step * (0.3 + 1.4 * (uniform - _LEAP_SHARE) / (1 - _LEAP_SHARE)), False
+
+
+@helper
+def next_step(step: float, accepted: bool, gain: float) -> float:
+    """Keep going until refused, then turn round (Gustafson 1998), which beats a random walk."""
+    tuned = step * (1 + gain * (accepted - _ACCEPTANCE))
+    return tuned if accepted else -tuned
 
 
 @helper

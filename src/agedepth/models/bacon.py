@@ -109,15 +109,15 @@ class Bacon(Model):
             partial(gamma_rates.advance, target, probes, gamma_rates.start(target, rng), rng)
             for rng in run.generators(run.sampling.chains)
         ]
-        watched = len(probes.cell)
-        sample = sample_until_converged(chains, watched + 1, watched, len(target.moves.nodes), run)
-        ensemble, memory = mesh.ensemble(grid, sample.draws), sample.draws[..., -1]
+        workload = gamma_rates.workload(target, probes)
+        sample = sample_until_converged(chains, len(probes.cell), 1, workload, run)
+        (ensemble, diagnostics), memory = mesh.gather(grid, sample), sample.draws[..., -1].copy()
         weight = memory**prior.memory_power
         return Draws(
             ensemble,
             self._continuation(mesh, ensemble, weight, 0),
             self._continuation(mesh, ensemble, weight, -1),
-            sample.diagnostics,
+            diagnostics,
             sample.iterations,
             self._outlier_probability(problem, ensemble),
             _parameters(problem, mesh, prior, ensemble, memory, *run.generators(1, purpose=1)),

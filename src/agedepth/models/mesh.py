@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.errors import InputError
-from agedepth.inference.moves import Ints, Places
+from agedepth.inference.chains import Sample
+from agedepth.inference.diagnostics import Diagnostics
+from agedepth.inference.moves import Places
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.problem import Problem
 from agedepth.section import Section
-from agedepth.units import Floats
+from agedepth.units import Floats, Ints
 
 MAX_CELLS = 20_000
 _ROUNDING = 1e-9
@@ -88,20 +90,27 @@ class Mesh:
         return np.union1d(exact, knots[distinct & (knots > top)])
 
     def probes(self, grid: Floats) -> Places:
-        """The places to record: the grid, and then the older side of each hiatus."""
-        on_grid = self.locate(grid)
+        """The places to record, ascending: the grid, with the older side of each hiatus."""
+        on_grid, after = self.locate(grid), np.searchsorted(grid, self._hiatus_depths) + 1
         return Places(
-            np.append(on_grid.cell, self.jump_cells),
-            np.append(on_grid.fraction, np.ones(len(self.jump_cells))),
+            np.insert(on_grid.cell, after, self.jump_cells), np.insert(on_grid.fraction, after, 1.0)
         )
 
-    def ensemble(self, grid: Floats, recorded: Floats) -> Ensemble:
-        """The curves, from the ages recorded at `probes(grid)`."""
-        depths = np.array([level.depth for level in self.section.breaks if level.hiatus])
-        older = recorded[..., len(grid) : len(grid) + len(depths)]
-        durations = older - recorded[..., np.searchsorted(grid, depths)]
-        jump_depths = np.broadcast_to(depths, durations.shape)
-        return Ensemble(grid, recorded[..., : len(grid)], jump_depths, durations)
+    def gather(self, grid: Floats, sample: Sample) -> tuple[Ensemble, Diagnostics]:
+        """The curves and their diagnostics, from the ages recorded at `probes(grid)`."""
+        depths = self._hiatus_depths
+        older = np.searchsorted(grid, depths) + np.arange(1, len(depths) + 1)
+        on_grid = np.delete(np.arange(len(grid) + len(depths)), older)
+        ages = sample.draws[..., on_grid if older.size else slice(len(grid))]
+        durations = sample.draws[..., older] - sample.draws[..., older - 1]
+        return (
+            Ensemble(grid, ages, np.broadcast_to(depths, durations.shape), durations),
+            Diagnostics(*(values[np.append(on_grid, older)] for values in sample.diagnostics)),
+        )
+
+    @property
+    def _hiatus_depths(self) -> Floats:
+        return np.array([level.depth for level in self.section.breaks if level.hiatus])
 
     def slopes(self, ensemble: Ensemble, cells: Ints) -> Floats:
         """The time per depth in cells that are not hiatuses, laid out as for `Ensemble.ages`."""

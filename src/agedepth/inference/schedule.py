@@ -1,0 +1,91 @@
+"""Which moves a chain makes when, so that its effort goes where it mixes slowly.
+
+One pair of conflicting dates can mix a hundred times more slowly than the rest of a core. Repeating
+only the moves that reach it costs far less than thinning the whole chain.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from agedepth.units import Floats, Ints
+
+_FIRST_HEAT = 0.3  # any lower, and heavy-tailed dates no longer hold the curve
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+class Workload(NamedTuple):
+    """A chain's moves. Each changes the recorded quantities begin..end, at some cost."""
+
+    begin: Ints
+    end: Ints
+    cost: Floats
+
+
+class Sweeps(NamedTuple):
+    """Orders for a kernel. Sweep i makes the first `count[i]` moves of `order`.
+
+    It raises the likelihood to the power `heat[i]`, tunes its steps at the rate `gain[i]`, and
+    records the state in row `row[i]` of the output unless that is negative.
+    """
+
+    order: Ints
+    count: Ints
+    heat: Floats
+    gain: Floats
+    row: Ints
+
+
+@dataclass(frozen=True)
+class Round:
+    """A stretch of tuning and then of kept draws, with each move made `repeats` times a draw."""
+
+    repeats: Ints
+    tuning_draws: int
+    draws: int
+    first: bool = False
+
+    @property
+    def thinning(self) -> int:
+        """The sweeps from one draw to the next."""
+        return int(self.repeats.max())
+
+    @property
+    def length(self) -> int:
+        """The number of sweeps."""
+        return (self.tuning_draws + self.draws) * self.thinning
+
+    def work(self, workload: Workload) -> float:
+        """The cost of the whole round."""
+        return float((self.tuning_draws + self.draws) * self.repeats @ workload.cost)
+
+    def effort(self, workload: Workload) -> Floats:
+        """For each quantity, the fewest times a draw that a move which reaches it is made."""
+        effort = np.full(workload.end.max(), float(self.thinning))
+        for move in np.argsort(-self.repeats).tolist():
+            effort[workload.begin[move] : workload.end[move]] = self.repeats[move]
+        return effort
+
+    def sweeps(self, begin: int, end: int) -> Sweeps:
+        """The orders for a part of the round."""
+        order = np.argsort(-self.repeats, kind="stable")
+        # Ranked by the golden ratio, the sweeps that include a move are spread evenly.
+        rank = (np.arange(self.thinning) * _GOLDEN % 1).argsort().argsort()
+        sweep = np.arange(begin, end)
+        draw, phase = np.divmod(sweep, self.thinning)
+        count = np.searchsorted(-self.repeats[order], -rank[phase])
+        tuning = self.tuning_draws * self.thinning
+        heat, gain = np.ones(len(sweep)), np.full(len(sweep), 0.03)
+        if self.first:
+            # A weak likelihood at first lets a chain cross between rival readings of the dates.
+            heat = _FIRST_HEAT ** np.maximum(1 - 2 * sweep / tuning, 0)
+            gain = np.minimum(0.8, 30 / (sweep + 1))
+        row = np.where(phase == self.thinning - 1, draw - self.tuning_draws, -1)
+        return Sweeps(order, count, heat, gain * (sweep < tuning), row)
+
+
+def repeats_for(effort: Floats, workload: Workload) -> Ints:
+    """How often to make each move, so that every quantity gets the sweeps a draw that it needs."""
+    limits = np.column_stack([workload.begin, workload.end]).ravel()
+    return np.ceil(np.maximum.reduceat(np.append(effort, 0), limits)[::2]).astype(np.int64)
