@@ -118,7 +118,7 @@ def test_curves_by_option_zone_and_file(tmp_path):
 
 
 def test_r_combine_pools_and_tests():
-    script = parse_script("R_Combine('x') { R_Date(1000,30); R_Date(1150,40); z=3; };")
+    script = parse_script("Options(){UseF14C=FALSE} R_Combine(){R_Date(1000,30) R_Date(1150,40)}")
     pooled = script.dates[0].likelihood
     assert (pooled.mean.age, pooled.mean.error) == pytest.approx((1054, 24))
     assert (pooled.chi_squared, pooled.p_value) == pytest.approx((9, 0.0027), rel=1e-3)

@@ -140,7 +140,7 @@ class Events:
         extra = numbers(call.operands, self.remarks, f'{call.name}("name") {{ ... }}', 0, most)
         if call.key == "combine":
             return Combined(members)
-        pooled = measurements.pool(members, sum(extra))
+        pooled = measurements.pool(members, sum(extra), self.options.use_f14c)
         if pooled.p_value < 0.05:
             self.remarks.note(
                 call.line,

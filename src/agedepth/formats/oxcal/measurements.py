@@ -21,7 +21,7 @@ from agedepth.formats.oxcal.values import (
     numbers,
     rescaled,
 )
-from agedepth.radiocarbon import f14c_to_age
+from agedepth.radiocarbon import age_to_f14c, f14c_to_age
 from agedepth.radiocarbon.measurements import tabulate
 from agedepth.units import PRESENT_CE
 
@@ -63,8 +63,8 @@ def in_cal_bp(years_ce: Value) -> Normal | Uniform:
     return age
 
 
-def pool(members: tuple[Event, ...], extra_error: float) -> Pooled:
-    """The error-weighted mean, taken in F14C if every member was given so.
+def pool(members: tuple[Event, ...], extra_error: float, in_f14c: bool) -> Pooled:
+    """The error-weighted mean, taken in F14C (as OxCal does by default) or in 14C years.
 
     `extra_error`, in 14C years, is common to the members and so is added after pooling.
     """
@@ -77,14 +77,15 @@ def pool(members: tuple[Event, ...], extra_error: float) -> Pooled:
         raise InputError("the dates of an R_Combine need one curve and one offset; use Combine")
     if any(member.outlier and member.outlier.model.type == "t" for member in members):
         raise InputError('within R_Combine, an outlier model must be of type "r" or "s"')
-    in_f14c = all(date.f14c for date in dates)
-    pairs = [date.f14c if in_f14c else (date.age, date.error) for date in dates]
-    values, errors = np.array(pairs).T
+    values, errors = np.array([(date.age, date.error) for date in dates]).T
+    if in_f14c:
+        values, errors = age_to_f14c(values, errors)
     mean, error = np.average(values, weights=errors**-2), np.sum(errors**-2) ** -0.5
     chi_squared = float(np.sum(((values - mean) / errors) ** 2))
     age, age_error = f14c_to_age(mean, error) if in_f14c else (mean, error)
     total = float(np.hypot(age_error, extra_error))
-    f14c = (float(mean), float(error * total / age_error)) if in_f14c else None
+    fraction, fraction_error = map(float, age_to_f14c(age, total))
+    f14c = (fraction, fraction_error) if all(date.f14c for date in dates) else None
     p_value = float(chdtrc(len(dates) - 1, chi_squared)) if len(dates) > 1 else 1.0
     pooled = Radiocarbon(float(age), total, dates[0].source, f14c)
     return Pooled(pooled, members, chi_squared, p_value)
