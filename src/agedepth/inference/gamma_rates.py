@@ -296,18 +296,19 @@ def _innovate(
 
 @helper
 def _log_prior_ratio(prior: Prior, now: _Values, new: _Values, begin: int, end: int) -> float:
-    # Cells of one shape share one logarithm, of the product of their ratios.
-    total, product, shape = 0.0, 1.0, prior.shape[begin]
+    # Cells of one shape share one logarithm and one division, which are the slow steps.
+    total, new_product, product, shape = 0.0, 1.0, 1.0, prior.shape[begin]
     for cell in range(np.uint64(begin), np.uint64(end)):
         innovation = new.innovations[cell]
         if not 0 < innovation < prior.largest[cell]:
             return -np.inf
-        if prior.shape[cell] != shape or not 1e-200 < product < 1e200:
-            total += (shape - 1) * np.log(product)
-            product, shape = 1.0, prior.shape[cell]
-        product *= innovation / now.innovations[cell]
+        if prior.shape[cell] != shape or not 1e-100 < product < 1e100:
+            total += (shape - 1) * np.log(new_product / product)
+            new_product, product, shape = 1.0, 1.0, prior.shape[cell]
+        new_product *= innovation
+        product *= now.innovations[cell]
         total -= prior.rate[cell] * (innovation - now.innovations[cell])
-    return total + (shape - 1) * np.log(product)
+    return total + (shape - 1) * np.log(new_product / product)
 
 
 @helper

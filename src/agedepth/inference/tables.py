@@ -45,9 +45,9 @@ def look_up(tables: Tables, row: int, age: float) -> float:
     offset = (age - tables.centre[row]) * tables.inverse_half_width[row]
     if abs(offset) <= 1:
         position = _MIDDLE + _HALF_WINDOW * offset
-        below = np.uint64(position)
+        below = int(position)
     else:
         position = _MIDDLE + np.copysign(_HALF_WINDOW + _PER_OCTAVE * log2(abs(offset)), offset)
-        below = np.uint64(min(max(position, 0.0), 2.0 * _MIDDLE - 1))
-    low = tables.log_likelihood[row, below]
-    return low + (position - below) * (tables.log_likelihood[row, below + np.uint64(1)] - low)
+        below = int(min(max(position, 0.0), 2.0 * _MIDDLE - 1))
+    low = tables.log_likelihood[row, np.uint64(below)]
+    return low + (position - below) * (tables.log_likelihood[row, np.uint64(below + 1)] - low)
