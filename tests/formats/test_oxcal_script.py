@@ -241,6 +241,6 @@ def test_depths_and_pooled_ages_are_those_in_oxcals_results(shared):
             assert event.z == row["z"]
             if row["op"] == "R_Combine":
                 mean = event.likelihood.mean
-                assert f"{mean.age:.0f},{mean.error:.0f}" == row["param"]
+                assert f"{mean.age:.0f},{np.ceil(mean.error):.0f}" == row["param"]
             compared += 1
     assert compared > 130
