@@ -1,4 +1,4 @@
-"""Units of age and the calendars that ages can be shown in."""
+"""Units of length and age, and the calendars that ages can be shown in."""
 
 from typing import Literal
 
@@ -14,6 +14,15 @@ Calendar = Literal["bp", "ce", "b2k"]
 YEARS_PER_UNIT: dict[AgeUnit, float] = {"yr": 1.0, "ka": 1e3, "Ma": 1e6}
 DURATION_UNIT: dict[AgeUnit, str] = {"yr": "yr", "ka": "kyr", "Ma": "Myr"}
 PRESENT_CE = 1950
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "ft": 0.3048, "in": 0.0254}
+
+
+def convert_lengths(lengths: ArrayLike, given: str, wanted: str) -> Floats:
+    """Lengths in another unit, rounded so that 0.07 m is 7 cm and not a hair more."""
+    values = np.asarray(lengths, dtype=float)
+    if given == wanted:
+        return values
+    return np.round(values * METRES_PER_UNIT[given] / METRES_PER_UNIT[wanted], 10)
 
 
 def in_calendar(ages: ArrayLike, calendar: Calendar, unit: AgeUnit = "yr") -> Floats:

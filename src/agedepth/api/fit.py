@@ -4,7 +4,7 @@ import secrets
 import warnings
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike
 
@@ -18,11 +18,18 @@ from agedepth.inference.chains import Progress, Run, Sampling
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL
 from agedepth.posterior import verdict
-from agedepth.posterior.problem import pose
+from agedepth.posterior.problem import Problem, pose
 from agedepth.posterior.result import Posterior
 from agedepth.section import Section
 
 MAX_SEED = 2**63 - 1  # the most that TOML and netCDF hold
+
+
+@runtime_checkable
+class _Completing(Protocol):
+    """A model whose settings decide what the evidence or the section left open."""
+
+    def complete(self, problem: Problem) -> Problem: ...
 
 
 def fit(
@@ -39,7 +46,7 @@ def fit(
     """Fit an age-depth model, sampling until it has converged.
 
     Args:
-        evidence: What `read_dates` returns, or a list of such evidence.
+        evidence: What `read_dates` returns, or a list of that and what `read_cycles` returns.
         model: The model and its settings. By default, `Bacon()`.
         section: Hiatuses, slumps, boundaries, the direction of the axis and the coring year.
         depths: Depths that the model must cover and that `summary()` lists. Ages at other depths
@@ -70,6 +77,8 @@ def fit(
 
     problem = pose(parts, section, wanted if wanted is not None and wanted.size else None)
     model.refuse_unusable(problem)
+    if isinstance(model, _Completing):
+        problem = model.complete(problem)
     model = model.resolve(problem)
     with reporting(progress) as report:
         draws = model.sample(problem, Run(sampling, seed, threads, report))

@@ -9,9 +9,8 @@ from agedepth.formats.date_columns import Layout
 from agedepth.formats.date_names import role_of
 from agedepth.formats.date_options import DateOptions
 from agedepth.formats.faults import Faults
-from agedepth.formats.headings import METRES_PER_UNIT
 from agedepth.formats.table import Table
-from agedepth.units import Floats
+from agedepth.units import METRES_PER_UNIT, Floats
 
 
 @dataclass(frozen=True)

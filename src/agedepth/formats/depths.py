@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from agedepth.formats.cells import DecimalMark, is_missing
 from agedepth.formats.date_names import role_of
 from agedepth.formats.faults import Faults, listing
-from agedepth.formats.headings import METRES_PER_UNIT, Heading
+from agedepth.formats.headings import Heading
 from agedepth.formats.table import Column, Source, Table, read_table
-from agedepth.units import Floats
+from agedepth.units import METRES_PER_UNIT, Floats, convert_lengths
 
 _NAMELESS = ("", "x", "v1", "z", "d")
 
@@ -44,8 +42,7 @@ def read_depths(
         return depths
     if unit not in METRES_PER_UNIT:
         raise table.error(f"{chosen} is in {written}, which cannot be converted to {unit}")
-    # Rounded, so that 0.07 m is 7 cm and not a hair more.
-    return np.round(depths * METRES_PER_UNIT[str(written)] / METRES_PER_UNIT[unit], 10)
+    return convert_lengths(depths, str(written), unit)
 
 
 def _is_level(heading: Heading) -> bool:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "ft": 0.3048, "in": 0.0254}
-
 _MEANINGS: list[tuple[str, dict[str, Any]]] = [
     ("m meter meters metre metres mbsf mblf mcd", {"length_unit": "m"}),
     ("cm centimeter centimeters centimetre centimetres cmbsf cmblf", {"length_unit": "cm"}),

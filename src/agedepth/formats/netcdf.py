@@ -10,7 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from agedepth.errors import InputError
+from agedepth.evidence.catalogue import STORED_KINDS
 from agedepth.evidence.dates import COLUMNS, Dates
+from agedepth.evidence.factors import Evidence
 from agedepth.formats.output import PathLike, new_file
 from agedepth.inference.chains import Sampling
 from agedepth.inference.diagnostics import Diagnostics
@@ -42,11 +44,14 @@ def write_posterior(posterior: Posterior, path: PathLike, overwrite: bool = Fals
                 "seed": posterior.seed,
                 "iterations": draws.iterations,
                 "notes": json.dumps(draws.notes),
+                "tables": json.dumps({k: v.to_dict("list") for k, v in draws.tables.items()}),
+                "other_evidence": len(problem.evidence) - 1,
                 "results": json.dumps({name: float(v) for name, v in draws.results.items()}),
             },
         ),
         **_draw_groups(posterior),
         **_date_groups(problem.dates),
+        **{f"evidence_{i}": _evidence_group(part) for i, part in enumerate(problem.evidence[1:])},
     }
     with new_file(path, overwrite) as scratch:
         xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf")
@@ -124,6 +129,18 @@ def _date_groups(dates: Dates) -> dict[str, xr.Dataset]:
     }
 
 
+def _evidence_group(evidence: Any) -> xr.Dataset:
+    kind = next(name for name, stored in STORED_KINDS.items() if isinstance(evidence, stored))
+    columns, about = evidence.to_stored()
+    variables = {name: ("row", column) for name, column in columns.items()}
+    return xr.Dataset(variables, attrs={"kind": kind, "about": json.dumps(about)})
+
+
+def _evidence(group: Any) -> Evidence:
+    columns = {name: array.values for name, array in group.data_vars.items()}
+    return STORED_KINDS[group.attrs["kind"]].from_stored(columns, json.loads(group.attrs["about"]))
+
+
 def _plain_fields(kind: Any, *left_out: str) -> list[str]:
     return [field.name for field in fields(kind) if field.name not in left_out]
 
@@ -165,9 +182,11 @@ def _posterior(tree: Any) -> Posterior:
         tuple(json.loads(attrs["notes"])),
         _group_to_fields(tree["date_columns"]),
         json.loads(attrs["results"]),
+        {name: pd.DataFrame(columns) for name, columns in json.loads(attrs["tables"]).items()},
     )
+    others = (_evidence(tree[f"evidence_{index}"]) for index in range(attrs["other_evidence"]))
     return Posterior(
-        Problem((_dates(tree),), section, asked),
+        Problem((_dates(tree), *others), section, asked),
         json.loads(attrs["model"]),
         Sampling(**json.loads(attrs["sampling"])),
         int(attrs["seed"]),

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from agedepth.errors import InputError
+from agedepth.models.astrobayes import AstroBayes
 from agedepth.models.bacon import Bacon
 from agedepth.models.base import Model
 
-MODELS: dict[str, type[Model]] = {model.name: model for model in (Bacon,)}
+MODELS: dict[str, type[Model]] = {model.name: model for model in (Bacon, AstroBayes)}
 DEFAULT_MODEL: type[Model] = Bacon
 
 

@@ -61,6 +61,11 @@ class Ensemble:
             result += within * (passed - fraction) * duration
         return result
 
+    def thinned(self, count: int) -> "Ensemble":
+        """About this many of the curves, taken evenly from every chain."""
+        some = np.s_[:, :: max(1, self.age[..., 0].size // count)]
+        return Ensemble(self.depth, self.age[some], self.jump_depth[some], self.jump_duration[some])
+
     def evenly_ranked(self, depths: Floats, count: int = 200) -> Floats:
         """Ages at even quantiles, as (depth, count): a cheap stand-in for all draws in a mean."""
         ages = self.ages(depths).reshape(-1, len(depths)).T.copy()

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.errors import InputError
+from agedepth.evidence.cycles import Cycles
 from agedepth.evidence.dates import Dates, join_dates
 from agedepth.evidence.factors import Evidence
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.unmodelled import Unmodelled
 from agedepth.section import Section
+from agedepth.spectra import Record
 from agedepth.units import DURATION_UNIT, PRESENT_CE, YEARS_PER_UNIT, Floats
 
 
@@ -35,6 +37,16 @@ class Problem:
     def dates(self) -> Dates:
         """The dated levels."""
         return next(part for part in self.evidence if isinstance(part, Dates))
+
+    @property
+    def cycles(self) -> list[Cycles]:
+        """The cyclic records, as measured."""
+        return [part for part in self.evidence if isinstance(part, Cycles)]
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """Each of `cycles` made even, in metres downwards, with the slumps cut out."""
+        return [cycles.prepared(self.section) for cycles in self.cycles]
 
     @cached_property
     def likelihood(self) -> DateLikelihood:

@@ -23,7 +23,8 @@ def ages_at(
     depths = posterior.problem.section.downward(positions)
     if thickness is not None and thickness.any():
         depths = depths + thickness * _places_within(posterior, depths)
-    return _ages(posterior, depths, older_side)
+    ages = _ages(posterior, depths, older_side)
+    return np.maximum(ages, posterior.problem.youngest, out=ages)
 
 
 def _places_within(posterior: Posterior, depths: Floats) -> Floats:
@@ -50,7 +51,7 @@ def _ages(posterior: Posterior, depths: Floats, older_side: bool = False) -> Flo
             rng = np.random.default_rng([posterior.seed, stream])
             elapsed = continuation.elapsed(np.maximum(distances[..., beyond], 0), rng)
             ages[..., beyond] += sign * elapsed
-    return np.maximum(ages, posterior.problem.youngest, out=ages)
+    return ages
 
 
 def default_depth_window(posterior: Posterior) -> float:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from agedepth.inference.chains import Sampling
 from agedepth.inference.diagnostics import Diagnostics
 from agedepth.posterior.ensemble import Ensemble
@@ -19,7 +21,7 @@ class Parameter(NamedTuple):
         label: What figures call it.
         unit: Its unit, or "".
         draws: From the posterior, as (chain, draw).
-        prior: Draws from its prior, laid out the same way.
+        prior: Draws from its prior, laid out the same way. NaN if the prior is flat without end.
     """
 
     label: str
@@ -41,9 +43,12 @@ class Draws:
         outlier_probability: For each date; NaN if the model has no notion of an outlier.
         parameters: The model's own quantities, by name.
         notes: What the user should know of how the model treated the data.
-        date_columns: Further columns for the table of dates, such as an agreement index.
+        date_columns: Further columns for the table of dates, such as an agreement index. One
+            called "residual" replaces the usual residual.
         results: Single numbers about the whole fit, such as a log marginal likelihood. The report
             shows each under its name, with spaces for underscores.
+        tables: Short tables of the model's own, by name. Each is saved, shown in the report, and
+            written as a CSV file of that name.
     """
 
     ensemble: Ensemble
@@ -56,6 +61,7 @@ class Draws:
     notes: tuple[str, ...] = ()
     date_columns: Mapping[str, Floats] = field(default_factory=dict)
     results: Mapping[str, float] = field(default_factory=dict)
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,7 +82,7 @@ def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
         table[f"modelled_{name}"] = modelled[name]
     residual = problem.likelihood.residuals(draws.ensemble.evenly_ranked(problem.date_depths))
     table["outlier_probability"] = draws.outlier_probability
-    table["residual"] = residual.mean(axis=1)
+    table["residual"] = draws.date_columns.get("residual", residual.mean(axis=1))
     table["doubtful"] = np.where(
         np.isnan(draws.outlier_probability),
         table["residual"].abs() > DOUBTFUL_RESIDUAL,

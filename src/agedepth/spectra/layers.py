@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 ScoreForm = Literal["package", "paper"]
 
 _MIN_LAYER_POINTS = 4
+_NYQUIST = 1 + 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +102,12 @@ def layer_scores(
     rates: ArrayLike,
     *,
     form: ScoreForm = "package",
+    above_nyquist: Literal["reject", "noise"] = "reject",
 ) -> RateScores:
     """Score rates by the power that they put at the target frequencies, for many layers at once.
 
     P is the periodogram of the points strictly inside a layer, and B its AR(1) background. Their
-    ratio is interpolated at each target's frequency over the rate. A rate that puts any target
-    above the Nyquist frequency scores minus infinity.
+    ratio is interpolated at each target's frequency over the rate.
 
     Args:
         record: With positions in metres. Gaps add nothing to a periodogram.
@@ -116,9 +117,14 @@ def layer_scores(
         rates: In m/Myr.
         form: "package" is the sum of ln Q over the targets, where Q is P/B scaled to sum to 1, as
             the R package computes it. "paper" is the sum of P/B, as printed, and is far sharper.
+        above_nyquist: For a rate that puts a target above the Nyquist frequency. "reject" scores
+            it minus infinity, as the R package does. "noise" gives that target the P/B expected of
+            noise, 1, since coarse samples are no evidence against a slow rate.
     """
     if form not in get_args(ScoreForm):
         raise InputError(f"'form' must be 'package' or 'paper', not {form!r}.")
+    if above_nyquist not in ("reject", "noise"):
+        raise InputError(f"'above_nyquist' must be 'reject' or 'noise', not {above_nyquist!r}.")
     tops, bases = _limits(tops, bases)
     rates = as_column(rates, "rates")
     require_positive(rates=rates)
@@ -135,7 +141,8 @@ def layer_scores(
             values = record.values[starts[rows, None] + np.arange(length)]
             informed[rows] = varied = np.nanmax(values, axis=1) > np.nanmin(values, axis=1)
             scores[rows[varied]] = _score(values[varied], share_of_nyquist, form)
-    scores[np.ix_(informed, share_of_nyquist.max(axis=0) > 1 + 1e-12)] = -np.inf
+    if above_nyquist == "reject":
+        scores[np.ix_(informed, share_of_nyquist.max(axis=0) > _NYQUIST)] = -np.inf
     return RateScores(tops, bases, rates, scores[stretch_of], informed[stretch_of])
 
 
@@ -182,13 +189,13 @@ def _score(values: Floats, share_of_nyquist: Floats, form: ScoreForm) -> Floats:
     length, anomalies = values.shape[1], centred(values)
     power = squared(scipy.fft.rfft(anomalies, 2 * length))
     ratio = power / red_noise(anomalies, power, scipy.fft.rfftfreq(2 * length))[0]
-    if form == "package":
-        ratio /= ratio.sum(axis=1, keepdims=True)
     place = np.minimum(share_of_nyquist, 1) * length
     below = np.minimum(place.astype(np.intp), length - 1)
     at_targets = np.diff(ratio).take(below, axis=1)
     at_targets *= place - below
     at_targets += ratio.take(below, axis=1)
-    if form == "package":
-        np.log(np.maximum(at_targets, np.finfo(float).tiny, out=at_targets), out=at_targets)
-    return at_targets.sum(axis=1)
+    at_targets[:, share_of_nyquist > _NYQUIST] = 1
+    if form == "paper":
+        return at_targets.sum(axis=1)
+    np.log(np.maximum(at_targets, np.finfo(float).tiny, out=at_targets), out=at_targets)
+    return at_targets.sum(axis=1) - len(share_of_nyquist) * np.log(ratio.sum(axis=1, keepdims=True))

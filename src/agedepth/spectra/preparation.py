@@ -42,6 +42,12 @@ class Preparation(Settings):
             raise ValueError("'lowest_frequency' shapes the trend, so it needs detrend = true")
         return self
 
+    def scaled(self, factor: float) -> "Preparation":
+        """The same settings for positions that are multiplied by `factor`."""
+        powers = {"step": 1, "max_gap": 1, "highest_frequency": -1, "lowest_frequency": -1}
+        given = self.model_dump(include=set(powers), exclude_none=True)
+        return self.model_copy(update={k: v * factor ** powers[k] for k, v in given.items()})
+
 
 def prepare_record(
     positions: ArrayLike,

@@ -82,6 +82,13 @@ class Record:
         stop = int(np.searchsorted(self.positions, base + ROUNDING * self.step))
         return replace(self, values=self.values[first:stop], start=self.start + first * self.step)
 
+    def scaled(self, factor: float) -> "Record":
+        """The same record with its positions in another unit: multiplied by `factor`."""
+        spacing = self.sample_spacing and self.sample_spacing * factor
+        return replace(
+            self, step=self.step * factor, start=self.start * factor, sample_spacing=spacing
+        )
+
     def measured_inside(
         self, tops: ArrayLike, bases: ArrayLike
     ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

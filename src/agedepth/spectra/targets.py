@@ -55,7 +55,7 @@ class Targets:
                 "if any has one."
             )
         for row, target in enumerate(zip(frequency, cycle, whole, shared, strict=True), start=1):
-            if fault := _fault(*target):
+            if fault := target_fault(*target):
                 raise InputError(f"Target {row}: {fault}.")
         object.__setattr__(self, "frequency", frequency)
         object.__setattr__(self, "cycle", tuple(name.strip() for name in cycle))
@@ -111,7 +111,8 @@ class Targets:
         )
 
 
-def _fault(frequency: float, cycle: object, sd: float, shared_sd: float) -> str | None:
+def target_fault(frequency: float, cycle: object, sd: float, shared_sd: float) -> str | None:
+    """What is wrong with one target, if anything."""
     if not isinstance(cycle, str) or not cycle.strip():
         return "the cycle has no name. Use 'eccentricity', 'obliquity' or 'precession'"
     if not 0 < frequency < np.inf:

@@ -1,0 +1,92 @@
+"""Bringing cyclic records onto the dates' scale, with what they left open filled in."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from agedepth.errors import InputError
+from agedepth.evidence.cycles import Cycles
+from agedepth.posterior.problem import Problem
+from agedepth.spectra import orbital_targets
+from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT
+
+
+def common_unit(problem: Problem, others: Iterable[str | None] = ()) -> str:
+    """The unit of depth: the dates', or else the one that other inputs state, or else metres."""
+    unit = problem.dates.depth_unit
+    if unit is None:
+        stated = {*others, *(cycles.depth_unit for cycles in problem.cycles)} - {None}
+        if len(stated) > 1:
+            raise InputError(
+                f"The inputs are in {' and '.join(sorted(map(str, stated)))}, and the dates do not "
+                "say their unit of depth. Give it with depth_unit='m' or the like."
+            )
+        return str(stated.pop()) if stated else "m"
+    if unit not in METRES_PER_UNIT:
+        raise InputError(
+            f"Rates are in m/Myr, and the dates' depths in {unit!r}, which cannot be converted. "
+            f"Use one of {', '.join(METRES_PER_UNIT)}."
+        )
+    return unit
+
+
+def settle_records(
+    problem: Problem, unit: str, slowest: float, top: float = -np.inf, base: float = np.inf
+) -> Problem:
+    """The problem with each record's unit, axis, targets and preparation decided.
+
+    Args:
+        problem: With at least one record.
+        unit: The unit of depth, which inputs that state none are taken to be in.
+        slowest: The least rate that the model allows, in m/Myr.
+        top: The downward depth above which the model has no use for a record.
+        base: And below which.
+    """
+    for first, second in combinations(problem.cycles, 2):
+        if np.array_equal(first.values, second.values):
+            raise InputError(f"{second.label} is given twice, and would count twice. Give it once.")
+    dates = problem.dates
+    if dates.depth_unit is None:
+        note = f"The dates' {dates.axis}s have no stated unit, and are taken to be in {unit}."
+        dates = replace(dates, depth_unit=unit, notes=(*dates.notes, note))
+    others = (
+        _settle(part.in_unit(unit), problem, top, base).for_rates(slowest)
+        if isinstance(part, Cycles)
+        else part
+        for part in problem.evidence[1:]
+    )
+    return replace(problem, evidence=(dates, *others))
+
+
+def _settle(cycles: Cycles, problem: Problem, top: float, base: float) -> Cycles:
+    section, notes = problem.section, list(cycles.notes)
+    if cycles.axis not in (None, section.axis):
+        raise InputError(
+            f"{cycles.label} is measured by {cycles.axis}, but the dates by {section.axis}. "
+            "Put them on one scale."
+        )
+    depths = section.downward(cycles.positions)
+    inside = (depths >= top) & (depths <= base)
+    if not inside.any():
+        raise InputError(
+            f"{cycles.label} runs from {cycles.positions[0]:g} to {cycles.positions[-1]:g} "
+            f"{cycles.depth_unit}, wholly outside the layers. Check the units and the scale."
+        )
+    if outside := np.count_nonzero(~inside):
+        notes.append(f"{cycles.label}: left out {outside:,} samples beyond the layers.")
+    targets = cycles.targets
+    if targets is None:
+        years = np.median(problem.likelihood.rough_ages[0]) * YEARS_PER_UNIT[problem.dates.age_unit]
+        age = max(0.0, float(f"{years / 1e6:.4g}"))
+        targets = orbital_targets(age)
+        notes.append(f"{cycles.label}: the targets are the orbital frequencies for {age:g} Ma.")
+    return replace(
+        cycles,
+        positions=cycles.positions[inside],
+        values=cycles.values[inside],
+        targets=targets,
+        axis=section.axis,
+        notes=tuple(notes),
+    )
