@@ -1,11 +1,14 @@
 """How kernels are compiled, and notice of when that happens."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 
 # Reordering sums lets loops vectorise. Infinities stay meaningful, unlike with fastmath=True.
 _OPTIONS: dict[str, Any] = {
@@ -15,8 +18,24 @@ _OPTIONS: dict[str, Any] = {
 }
 _UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, **_OPTIONS)
-"""For a function that Python calls."""
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep it on disk."""
+    # numba renews its cache only when the kernel's own file changes, so an upgrade that changed
+    # just a helper would go on running the old one. The cache's name follows the helpers too.
+    sources = sorted(_helper_files(function.__globals__, set()))
+    digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources))
+    function.__qualname__ += f"_{digest.hexdigest()[:8]}"
+    return njit(cache=True, **_OPTIONS)(function)
+
+
+def _helper_files(names: dict[str, Any], found: set[str]) -> set[str]:
+    for value in list(names.values()):
+        if isinstance(value, Dispatcher) and value.py_func.__code__.co_filename not in found:
+            found.add(value.py_func.__code__.co_filename)
+            _helper_files(value.py_func.__globals__, found)
+    return found
+
 
 helper: Callable[[Callable[..., Any]], Any] = njit(forceinline=True, **_UNWRAPPED, **_OPTIONS)
 """For a function that only kernels call. Leaving out its wrappers shortens the first run."""

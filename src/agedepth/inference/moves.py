@@ -16,7 +16,7 @@ from agedepth.inference.compiling import helper
 from agedepth.inference.schedule import Workload
 from agedepth.units import Floats, Ints
 
-_ACCEPTANCE = 0.45
+_ACCEPTANCE = 0.3  # lower than suits one mode, since long strides also cross between modes
 _LEAP_SHARE = 0.1
 _LONGEST_ZIGZAG = 6
 
