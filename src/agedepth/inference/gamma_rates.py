@@ -41,6 +41,11 @@ class Prior(NamedTuple):
     memory_power: float
     youngest: float
 
+    @property
+    def typical_weight(self) -> float:
+        """w at the prior's mean memory."""
+        return (self.memory_a / (self.memory_a + self.memory_b)) ** self.memory_power
+
 
 class Target(NamedTuple):
     """The posterior, and the plan for exploring it."""
@@ -97,7 +102,7 @@ def pose(
         tables,
         dated,
         np.searchsorted(dated.cell, np.arange(cells + 1)),
-        plan_moves(dated, weight, ends),
+        plan_moves(dated, weight, ends, 1 / (1 - prior.typical_weight)),
         held,
         float(scale),
         centre,

@@ -19,6 +19,7 @@ from agedepth.units import Floats, Ints
 _ACCEPTANCE = 0.3  # lower than suits one mode, since long strides also cross between modes
 _LEAP_SHARE = 0.1
 _LONGEST_ZIGZAG = 6
+_SMOOTH = 3.0
 
 
 class Places(NamedTuple):
@@ -53,13 +54,14 @@ def pinned_nodes(dated: Places, ends: Ints) -> Ints:
     )
 
 
-def plan_moves(dated: Places, weight: Floats, ends: Ints) -> Moves:
+def plan_moves(dated: Places, weight: Floats, ends: Ints, smoothness: float) -> Moves:
     """The moves of one sweep.
 
     Args:
         dated: Where the dates lie, from the top down.
         weight: Each date's precision, in units of one cell's typical duration.
         ends: The first and last node of every zone, ascending.
+        smoothness: Over how many cells the prior keeps a slope.
     """
     pinned = pinned_nodes(dated, ends).tolist()
     outside = [-1, *pinned, pinned[-1] + 1]
@@ -67,6 +69,7 @@ def plan_moves(dated: Places, weight: Floats, ends: Ints) -> Moves:
         *_tents_at_all_scales(pinned),
         *_around_dates(dated, weight, outside),
         *_whole_zones(ends.tolist()),
+        *(bump for zone in pairwise(ends.tolist()) for bump in _bumps(*zone, smoothness)),
         *(move for above, below in pairwise(pinned) for move in _bisections(above, below)),
     ]
     starts = np.cumsum([0, *(len(move.pattern) for move in moves)])
@@ -117,6 +120,17 @@ def _around_dates(dated: Places, weight: Floats, pinned: list[int]) -> Iterator[
             last += 1
             largest = max(map(abs, pattern))
             yield _Move(above, cell, [step / largest for step in pattern], pinned[index[last] + 1])
+
+
+def _bumps(first: int, last: int, smoothness: float) -> Iterator[_Move]:
+    """Rounded shifts, for a prior so smooth that it resists the corners of a tent."""
+    half = 2
+    while smoothness > _SMOOTH and half < 2 * min(last - first, 4 * smoothness):
+        for middle in range(first, last + half // 2, half):
+            nodes = np.arange(max(first, middle - half + 1), min(last + 1, middle + half))
+            pattern = np.cos(np.pi / 2 * (nodes - middle) / half) ** 2
+            yield _Move(int(nodes[0]) - 1, int(nodes[0]), pattern.tolist(), int(nodes[-1]) + 1)
+        half *= 2
 
 
 def _whole_zones(ends: list[int]) -> Iterator[_Move]:

@@ -25,6 +25,7 @@ _SECTIONS_PER_DATE = 1.5
 _RBACON_THICK = 5.0
 _OUTLIER_SHARE = 0.05
 _TABLE_SIGMAS = 6.0
+_STIFF = 0.9
 
 _SET_ELSEWHERE = {
     **dict.fromkeys(["hiatus_depths", "slump", "boundary", "youngest_age"], "the Section"),
@@ -121,7 +122,7 @@ class Bacon(Model):
             sample.iterations,
             self._outlier_probability(problem, ensemble),
             _parameters(problem, mesh, prior, ensemble, memory, *run.generators(1, purpose=1)),
-            tuple(self._notes(problem, mesh)),
+            tuple(self._notes(problem, mesh, prior.typical_weight)),
         )
 
     def _by_zone(self, name: str, zones: int) -> Floats:
@@ -188,7 +189,7 @@ class Bacon(Model):
         shape = float(self._by_zone("acc_shape", len(mesh.first))[end])
         return Continuation(self.thick, shape, mean, weight, slope)
 
-    def _notes(self, problem: Problem, mesh: Mesh) -> list[str]:
+    def _notes(self, problem: Problem, mesh: Mesh, weight: float) -> list[str]:
         means = ", ".join(f"{mean:.3g}" for mean in np.array(self.acc_mean, float, ndmin=1))
         sections = len(mesh.thickness) - len(mesh.jump_cells)
         notes = [
@@ -197,6 +198,12 @@ class Bacon(Model):
             *survey.check_hiatuses(problem, all_have_priors=True),
             *survey.note_dates_in_slumps(problem),
         ]
+        if weight > _STIFF:
+            notes.append(
+                f"Each section keeps about {weight:.0%} of its neighbour's rate, which makes the "
+                f"curve stiff: memory is measured over {self.mem_depth:g} {problem.depth_unit}. "
+                "For depths in metres, mem_depth = 0.01 gives the usual memory over 1 cm."
+            )
         if problem.dates.column("thickness").any():
             notes.append("Bacon places each date at the middle of its sample's thickness.")
         if np.isfinite(problem.dates.column("outlier_prior")).any():
