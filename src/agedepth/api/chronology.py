@@ -9,13 +9,17 @@ from numpy.typing import ArrayLike
 
 from agedepth.api.arguments import as_numbers, as_thickness, as_window, check_choice
 from agedepth.errors import ConvergenceWarning, ExtrapolationWarning, InputError
+from agedepth.formats.horizons import read_horizons
 from agedepth.formats.output import PathLike
+from agedepth.formats.table import Source
 from agedepth.inference.chains import converged
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
-from agedepth.posterior import queries, tables, verdict
+from agedepth.posterior import queries, tables, tuning, verdict
+from agedepth.posterior.hiatuses import measured_alone, nominal_depths
 from agedepth.posterior.result import Posterior
 from agedepth.section import Section
+from agedepth.spectra import Record
 from agedepth.units import Calendar, Floats, age_label, in_calendar
 
 if TYPE_CHECKING:
@@ -69,6 +73,11 @@ class Chronology:
     def results(self) -> dict[str, float]:
         """The model's single numbers about the whole fit, by name."""
         return dict(self.posterior.draws.results)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The model's own tables, by name, such as "layer_rates"."""
+        return {name: table.copy() for name, table in self.posterior.draws.tables.items()}
 
     @property
     def seed(self) -> int:
@@ -188,11 +197,31 @@ class Chronology:
         return _like(ages, _label(found, "depth", self.posterior.problem.depth_unit, age=at))
 
     def hiatuses(self) -> "DataArray":
-        """Draws of the duration of each hiatus, from the top down, labelled by its depth."""
-        ensemble = self.posterior.draws.ensemble
-        at = self.section.downward(ensemble.typical_jump_depth)
-        unit = self.posterior.problem.duration_unit
-        return _label(ensemble.jump_duration.copy(), "duration", unit, depth=at)
+        """Draws of the duration of each hiatus, from the top down, labelled by its depth.
+
+        The coordinate `measured` is False where the dates do not fix a duration on its own: they
+        give only the sum of hiatuses with no date between them, and nothing of one beyond them.
+        """
+        problem, ensemble = self.posterior.problem, self.posterior.draws.ensemble
+        at = self.section.downward(nominal_depths(problem, ensemble))
+        draws = _label(ensemble.jump_duration.copy(), "duration", problem.duration_unit, depth=at)
+        return draws.assign_coords(measured=("depth", measured_alone(problem, ensemble)))
+
+    def horizons(self, horizons: Source, calendar: Calendar = "bp") -> pd.DataFrame:
+        """The ages of a table's horizons: each has a `position`, perhaps `id` and `thickness`."""
+        check_choice("calendar", calendar, Calendar)
+        return tables.horizon_table(self.posterior, self._horizons(horizons), calendar)
+
+    def record_ages(self, calendar: Calendar = "bp") -> pd.DataFrame:
+        """The cyclic records on the time axis: a row a measurement, with its age and range."""
+        check_choice("calendar", calendar, Calendar)
+        self._require_record(0)
+        return tuning.record_table(self.posterior, calendar)
+
+    def tuned_record(self, index: int = 0) -> Record:
+        """A cyclic record at even steps of its median age in Ma, ready for `ad.spectra`."""
+        self._require_record(index)
+        return tuning.tuned_record(self.posterior, index)
 
     def dates(self, calendar: Calendar = "bp") -> pd.DataFrame:
         """A row a date: its unmodelled and modelled age, how well it fits, and its input.
@@ -217,12 +246,41 @@ class Chronology:
         check_choice("calendar", calendar, Calendar)
         return plot_age_depth(self.posterior, ax, calendar)
 
-    def report(self, path: PathLike, calendar: Calendar = "bp", overwrite: bool = False) -> None:
+    def figure(
+        self, name: str, calendar: Calendar = "bp", horizons: Source | None = None
+    ) -> "Figure":
+        """One of the report's further figures.
+
+        Args:
+            name: "record", "layer_rates", "rates", "hiatuses", "tuned", "horizons" or "traces".
+            calendar: As for `ages`.
+            horizons: A table, as for `horizons`.
+        """
+        from agedepth.plots.catalogue import View, figures_of
+
+        check_choice("calendar", calendar, Calendar)
+        view = View(
+            self.posterior, calendar, None if horizons is None else self._horizons(horizons)
+        )
+        entries = figures_of(view)
+        if name not in entries:
+            known = ", ".join(entries) or "none but plot()"
+            raise InputError(f"This fit has no figure {name!r}. It has: {known}.")
+        return entries[name].draw(view)
+
+    def report(
+        self,
+        path: PathLike,
+        calendar: Calendar = "bp",
+        overwrite: bool = False,
+        horizons: Source | None = None,
+    ) -> None:
         """Write the report, one HTML file that needs no network."""
         from agedepth.report.page import write_report
 
         check_choice("calendar", calendar, Calendar)
-        write_report(self.posterior, path, calendar, overwrite)
+        named = None if horizons is None else self._horizons(horizons)
+        write_report(self.posterior, path, calendar, overwrite, named)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write everything to one netCDF file, which `load`, xarray and ArviZ open."""
@@ -244,6 +302,15 @@ class Chronology:
                 stacklevel=3,
             )
         return positions
+
+    def _horizons(self, source: Source) -> pd.DataFrame:
+        dates = self.posterior.problem.dates
+        return read_horizons(source, dates.depth_unit, dates.axis)
+
+    def _require_record(self, index: int) -> None:
+        count = len(self.posterior.problem.cycles)
+        if index not in range(count):
+            raise InputError(f"This fit has {count} cyclic record(s), so none has index {index}.")
 
     def _flag(self, draws: "DataArray", positions: Floats) -> "DataArray":
         beyond = self.posterior.problem.extrapolated(positions)

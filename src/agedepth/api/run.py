@@ -4,17 +4,32 @@ import shutil
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from agedepth.api.chronology import Chronology
 from agedepth.api.fit import fit
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
+from agedepth.formats.cycles import read_cycles
 from agedepth.formats.dates import read_dates
 from agedepth.formats.depths import read_depths
-from agedepth.formats.output import PathLike, new_folder, refuse_existing, write_csv
-from agedepth.formats.run_file import RunFile, read_run_file, write_run_file
+from agedepth.formats.horizons import read_horizons
+from agedepth.formats.layers import read_layers
+from agedepth.formats.output import (
+    PathLike,
+    new_folder,
+    refuse_existing,
+    refuse_replacing,
+    write_csv,
+)
+from agedepth.formats.run_file import Output, RunFile, read_run_file, write_run_file
 from agedepth.inference.chains import Progress
+from agedepth.models.astrobayes import AstroBayes
+from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
+from agedepth.settings import Settings
 
 RESULT_FILES = ("ages.csv", "dates.csv", "chronology.nc", "model.toml", "report.html")
 INPUT_FOLDER = "inputs"
@@ -40,23 +55,26 @@ def run(
         say: Is given each note and the verdict, as soon as they are known.
     """
     run_file = settings if isinstance(settings, RunFile) else read_run_file(settings)
-    model, output, folder = make_model(run_file.model), run_file.output, Path(out)
+    model, output, folder = _model(run_file), run_file.output, Path(out)
     if output.depths is not None and output.step is not None:
         raise InputError("Give either a list of depths or a step, not both.")
     copies = _plan_copies(run_file, folder, overwrite)
-    options = run_file.dates.model_dump(exclude={"file"}, exclude_none=True)
+    options = _options(run_file.dates)
     if run_file.section.axis is not None:
         options.setdefault("axis", run_file.section.axis)
     dates = read_dates(run_file.dates.file, **options)
     depths = output.depths
     if isinstance(depths, Path):
         depths = tuple(read_depths(depths, unit=dates.depth_unit))
-    for note in dates.notes:
+    records = [read_cycles(part.file, **_options(part)) for part in run_file.records]
+    horizons = output.horizons and read_horizons(output.horizons, dates.depth_unit, dates.axis)
+    said = [note for part in (dates, *records) for note in part.notes]
+    for note in said:
         say(note)
 
     with reporting(progress) as report, new_folder(folder, overwrite) as scratch:
         chronology = fit(
-            dates,
+            [dates, *records],
             model,
             section=run_file.section,
             depths=depths,
@@ -66,9 +84,12 @@ def run(
             progress=report,
         )
         report("Writing the results", 1.0)
-        _write_results(chronology, run_file, copies, scratch)
-    for line in [*chronology.posterior.draws.notes, *chronology.verdict]:
-        say(line)
+        _write_results(chronology, run_file.output, horizons, scratch)
+        _write_inputs(chronology, run_file, copies, scratch)
+        refuse_replacing(copies, [folder / file.name for file in scratch.iterdir()])
+    for line in [*chronology.notes, *chronology.verdict]:
+        if line not in said:
+            say(line)
     return chronology
 
 
@@ -81,6 +102,20 @@ def example_file(name: str) -> Path:
     return folder / name
 
 
+def _options(part: Settings) -> dict[str, Any]:
+    return part.model_dump(exclude={"file"}, exclude_none=True)
+
+
+def _model(run_file: RunFile) -> Model:
+    settings = dict(run_file.model)
+    if run_file.layers is not None:
+        name = str(settings.setdefault("name", AstroBayes.name))
+        if name.lower() != AstroBayes.name or "layers" in settings:
+            raise InputError("A table of layers goes with the model astrobayes, and only once.")
+        settings["layers"] = read_layers(run_file.layers.file, **_options(run_file.layers))
+    return make_model(settings)
+
+
 def _plan_copies(run_file: RunFile, folder: Path, overwrite: bool) -> dict[Path, Path]:
     """Where each input file is kept within the folder. Raises if the folder cannot be used."""
     if folder.exists() and not folder.is_dir():
@@ -89,8 +124,7 @@ def _plan_copies(run_file: RunFile, folder: Path, overwrite: bool) -> dict[Path,
     copies: dict[Path, Path] = {}
 
     def keep(source: Path) -> Path:
-        if source.resolve() in [result.resolve() for result in results]:
-            raise InputError(f"The results would replace the input {source}. Use another folder.")
+        refuse_replacing([source], results)
         copy = Path(INPUT_FOLDER, source.name)
         if source not in copies and copy in copies.values():
             copy = Path(INPUT_FOLDER, str(len(copies)), source.name)
@@ -102,17 +136,35 @@ def _plan_copies(run_file: RunFile, folder: Path, overwrite: bool) -> dict[Path,
 
 
 def _write_results(
+    chronology: Chronology, output: Output, horizons: pd.DataFrame | None, folder: Path
+) -> None:
+    calendar = output.calendar
+    tables = {
+        **chronology.tables,
+        "ages": chronology.summary(step=output.step, calendar=calendar),
+        "dates": chronology.dates(calendar),
+    }
+    if horizons is not None:
+        tables["horizon_ages"] = chronology.horizons(horizons, calendar)
+    if chronology.posterior.problem.cycles:
+        tables["record_ages"] = chronology.record_ages(calendar)
+    for name, table in tables.items():
+        write_csv(table, folder / f"{name}.csv")
+    chronology.save(folder / "chronology.nc")
+    chronology.report(folder / "report.html", calendar, horizons=horizons)
+
+
+def _write_inputs(
     chronology: Chronology, run_file: RunFile, copies: dict[Path, Path], folder: Path
 ) -> None:
-    output, posterior = run_file.output, chronology.posterior
-    ages = chronology.summary(step=output.step, calendar=output.calendar)
-    write_csv(ages, folder / "ages.csv")
-    write_csv(chronology.dates(output.calendar), folder / "dates.csv")
-    chronology.save(folder / "chronology.nc")
-    chronology.report(folder / "report.html", output.calendar)
     for source, copy in copies.items():
         (folder / copy).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / copy)
-    as_run = {"seed": posterior.seed, "model": posterior.model, "section": chronology.section}
+    model, section = dict(chronology.posterior.model), chronology.section
+    if run_file.layers is not None:
+        del model["layers"]
+    # A model may add breaks of its own, which an edit to its settings should then move.
+    breaks = {name: getattr(run_file.section, name) for name in ("hiatuses", "boundaries")}
+    as_run = {"seed": chronology.seed, "model": model, "section": section.model_copy(update=breaks)}
     repeat = run_file.with_files(copies.__getitem__).model_copy(update=as_run)
     write_run_file(repeat, folder / "model.toml")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import agedepth
-from agedepth.cli import calibrate, fit
+from agedepth.cli import calibrate, fit, spectrum
 from agedepth.errors import InputError
 
 BAD_INPUT = 2
@@ -25,6 +25,7 @@ app.command()(fit.run)
 app.command()(fit.example)
 app.command(context_settings=calibrate.CONTEXT_SETTINGS)(calibrate.calibrate)
 app.command()(calibrate.curves)
+app.command()(spectrum.spectrum)
 
 
 def _show_version(asked: bool) -> None:

@@ -20,7 +20,15 @@ NOT_CONVERGED = 3
 def fit(
     dates: Annotated[Path, Argument(metavar="DATES", help="A table of dates.")],
     out: options.Out,
-    model: Annotated[str | None, Option(metavar="NAME", help="The model: bacon.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The model: bacon or astrobayes.")
+    ] = None,
+    record: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A cyclic proxy record. May repeat.")
+    ] = None,
+    targets: options.Targets = None,
+    layers: options.Layers = None,
+    read_record: Annotated[list[str] | None, options.record_reading("--read-record")] = None,
     thick: Annotated[float | None, Option(help="Bacon's section thickness.")] = None,
     acc_mean: Annotated[
         str | None, Option(metavar="RATE[,RATE]", help="Bacon's prior mean time per depth.")
@@ -55,6 +63,9 @@ def fit(
         Path | None, Option(metavar="FILE", help="The depths to list in ages.csv.")
     ] = None,
     step: Annotated[float | None, Option(help="Or the spacing of those depths.")] = None,
+    horizons: Annotated[
+        Path | None, Option(metavar="FILE", help="Horizons to date: id, position, thickness.")
+    ] = None,
     calendar: options.Calendar = options.CalendarChoice.bp,
     seed: Annotated[int | None, Option(min=0, help="The same seed repeats a run.")] = None,
     max_iterations: Annotated[int | None, Option(help="The bound on each chain's sweeps.")] = None,
@@ -62,8 +73,8 @@ def fit(
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Fit an age-depth model to a table of dates."""
-    from agedepth.formats.run_file import RunFile
+    """Fit an age-depth model to a table of dates, and to any cyclic records."""
+    from agedepth.formats.run_file import DatesFile, RecordFile, RunFile
 
     reading = without_none(
         curve=name_or_file(curve),
@@ -75,18 +86,21 @@ def fit(
     run_file = RunFile(
         seed=seed,
         dates={**options.date_options(reading, read), "file": dates},
+        records=_records(record or [], targets, read_record),
+        layers=layers and {"file": layers},
         model=without_none(name=model) | {name: _listed(v) for name, v in settings.items()},
         section={
             "hiatuses": [_hiatus(text) for text in hiatus or []],
-            "slumps": [_slump(text) for text in slump or []],
+            "slumps": [options.limits("--slump", text, "40:55") for text in slump or []],
             "boundaries": boundary or [],
             "axis": "height" if height else None,
             "coring_year": coring_year,
         },
         sampling={"max_iterations": max_iterations},
-        output={"depths": depths, "step": step, "calendar": calendar.value},
+        output={"depths": depths, "step": step, "horizons": horizons, "calendar": calendar.value},
     )
-    with options.reading_hint():
+    readers = {"--read": DatesFile, "--read-record": RecordFile}
+    with options.option_hint(readers, {path.name: "--read-record" for path in record or []}):
         _carry_out(run_file, out, overwrite, threads, quiet)
 
 
@@ -102,7 +116,7 @@ def run(
 
 
 def example(
-    name: Annotated[str, Argument(help="Which example.")] = "lake",
+    name: Annotated[str, Argument(help="Which example: lake or cycles.")] = "lake",
     out: options.Out = Path("agedepth-example"),
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
@@ -138,7 +152,14 @@ def _hiatus(text: str) -> dict[str, Any]:
     return {"depth": depth, **assignments("A hiatus's prior", prior.split(",") if prior else [])}
 
 
-def _slump(text: str) -> list[str]:
-    if text.count(":") != 1:
-        raise InputError(f"--slump takes its top and base, such as 40:55, not {text!r}.")
-    return text.split(":")
+def _records(files: list[Path], targets: Path | None, read: list[str] | None) -> list[Any]:
+    """A record for each file, and for each of its columns if several are named."""
+    if not files and (targets or read):
+        raise InputError("--targets and --read-record need a record. Add --record FILE.")
+    reading = assignments("--read-record", read)
+    columns = reading.pop("value_column", None)
+    return [
+        {**reading, "file": file, "targets": targets, "value_column": column}
+        for file in files
+        for column in (columns if isinstance(columns, list) else [columns])
+    ]

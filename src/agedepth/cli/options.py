@@ -1,8 +1,8 @@
 """Options that several commands share, and the small languages of their values."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,10 +34,33 @@ Read = Annotated[
         help="How to read the table, such as sigma=2, age_unit=ka or exclude=ID. May repeat.",
     ),
 ]
+Targets = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of target cycles, in cycles/Myr.")
+]
+Layers = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of layer boundaries and their rates.")
+]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing results.")]
 Threads = Annotated[int | None, Option(min=1, help="Chains to run at once.", show_default="all")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only what goes wrong.")]
+
+
+def record_reading(flag: str) -> Any:
+    """The option that says how to read and prepare a record."""
+    return Option(
+        flag,
+        metavar="NAME=VALUE",
+        help="How to read a record, such as value_column=CaCO3, depth_unit=cm, step=0.02 or "
+        "detrend=false. May repeat.",
+    )
+
+
+def limits(option: str, text: str, example: str) -> list[str]:
+    """The two ends of a range written as LOW:HIGH."""
+    if text.count(":") != 1:
+        raise InputError(f"{option} takes its two ends, such as {example}, not {text!r}.")
+    return text.split(":")
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
@@ -71,17 +94,31 @@ def date_options(given: dict[str, Any], read: list[str] | None) -> dict[str, Any
 
 
 @contextmanager
-def reading_hint() -> Iterator[None]:
-    """Where a message names an option of the reader, add how to give it to the command."""
-    from agedepth.formats.date_options import DateOptions
+def option_hint(
+    readers: Mapping[str, Any], of_file: Mapping[str, str] | None = None
+) -> Iterator[None]:
+    """Where a message names an option of a reader, add how to give it to the command.
 
+    Args:
+        readers: Each flag, with the class of the options that it takes.
+        of_file: The flag for each file's name, where it is not the first of `readers`.
+    """
     try:
         yield
     except InputError as error:
-        found = re.search(
-            rf"\b({'|'.join(DateOptions.model_fields)})=(?:'([^']*)'|(\w*))", str(error)
-        )
+        message = str(error)
+        named = [flag for name, flag in (of_file or {}).items() if message.startswith(name)]
+        flag = [*named, *readers][0]
+        names = "|".join(readers[flag].model_fields)
+        found = re.search(rf"\b({names})=(?:'([^']*)'|([-\w]*))|\b(\w+_column)$", message)
         if found is None:
             raise
-        example = f"{found[1]}={found[2] or found[3] or 'VALUE'}"
-        raise InputError(f"{error}\nThe command takes such options as: --read {example}") from None
+        example = f"{found[1] or found[4]}={found[2] or found[3] or 'VALUE'}"
+        raise InputError(f"{error}\nThe command takes such options as: {flag} {example}") from None
+
+
+def reading_hint() -> AbstractContextManager[None]:
+    """`option_hint` for a command that reads only dates."""
+    from agedepth.formats.date_options import DateOptions
+
+    return option_hint({"--read": DateOptions})

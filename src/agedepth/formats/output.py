@@ -35,6 +35,14 @@ def refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
             )
 
 
+def refuse_replacing(inputs: Iterable[Path], results: Iterable[Path]) -> None:
+    """Raise if a result would take the place of an input, which no option allows."""
+    taken = {result.resolve() for result in results}
+    for source in inputs:
+        if source.resolve() in taken:
+            raise InputError(f"The results would replace the input {source}. Use another folder.")
+
+
 @contextmanager
 def _staging(beside: Path) -> Iterator[Path]:
     # On the same disk as the target, so that the final move is atomic.

@@ -9,8 +9,10 @@ import tomli_w
 from pydantic import Field, PositiveFloat, field_validator
 
 from agedepth.errors import InputError
+from agedepth.formats.cycles import RecordOptions
 from agedepth.formats.date_options import DateOptions
 from agedepth.formats.output import PathLike
+from agedepth.formats.positions import PositionOptions
 from agedepth.formats.table import read_text
 from agedepth.inference.chains import Sampling
 from agedepth.section import Section
@@ -31,17 +33,32 @@ class DatesFile(DateOptions):
         return Path(given) if given is not None and Path(given).suffix else given
 
 
+class RecordFile(RecordOptions):
+    """A cyclic record, how to read and prepare it, and the table of its targets."""
+
+    file: Path
+    targets: Path | None = None
+
+
+class LayersFile(PositionOptions):
+    """A table of layers, and how to read it."""
+
+    file: Path
+
+
 class Output(Settings):
     """What ages.csv lists.
 
     Attributes:
         depths: The depths, or a file that lists them.
         step: Their spacing, if none are listed.
+        horizons: A table of named horizons, whose ages go to horizon_ages.csv and the report.
         calendar: That of the tables and the report.
     """
 
     depths: tuple[float, ...] | Path | None = None
     step: PositiveFloat | None = None
+    horizons: Path | None = None
     calendar: Calendar = "bp"
 
 
@@ -50,6 +67,8 @@ class RunFile(Settings):
 
     seed: int | None = Field(None, ge=0)
     dates: DatesFile
+    records: tuple[RecordFile, ...] = ()
+    layers: LayersFile | None = None
     model: dict[str, Any] = Field(default_factory=dict)
     section: Section = Field(default_factory=Section)
     sampling: Sampling = Field(default_factory=Sampling)
@@ -93,5 +112,6 @@ def write_run_file(run_file: RunFile, path: Path) -> None:
         if isinstance(part, dict)
         else part
         for title, part in contents.items()
+        if part != []
     }
     path.write_text(_HEADER + tomli_w.dumps(tidy), encoding="utf-8")

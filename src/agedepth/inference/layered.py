@@ -17,7 +17,6 @@ from agedepth.inference.spans import SpanTables, log_integral
 from agedepth.inference.tables import look_up
 from agedepth.units import Floats, Ints
 
-_PASSES = 2  # over all unknowns in a sweep
 _USUAL_STEP = 2.4
 _USUAL_SHARE = 0.75
 _LOG_STEP_RANGE = 4.0
@@ -56,6 +55,9 @@ class Stack(NamedTuple):
         date_top: The least depth of each date, ascending by its middle.
         date_base: The greatest.
         date_age: A rough age for each.
+        redraw: Whether each draw gives the dates new depths, which the data then cannot inform.
+            Otherwise their depths are integrated out.
+        passes: Over all unknowns, in a sweep.
     """
 
     edges: Floats
@@ -66,6 +68,8 @@ class Stack(NamedTuple):
     date_top: Floats
     date_base: Floats
     date_age: Floats
+    redraw: bool
+    passes: int = 2
 
 
 class Directions(NamedTuple):
@@ -88,15 +92,15 @@ class State(NamedTuple):
         unknowns: The anchor, the slopes and the durations.
         boundaries: Their depths.
         rows: Where each unknown's row of `Densities` begins, given those depths.
+        beds: The least and greatest depth of each date for this draw, in rows 0 and 1.
         intercepts: Scratch space: each layer's line of age, at depth 0.
-        log_density: Of the position: from the tables, and from the dates.
     """
 
     unknowns: Floats
     boundaries: Floats
     rows: Ints
+    beds: Floats
     intercepts: Floats
-    log_density: Floats
 
 
 def start(densities: Densities, stack: Stack, guess: Floats, rng: np.random.Generator) -> State:
@@ -112,13 +116,18 @@ def start(densities: Densities, stack: Stack, guess: Floats, rng: np.random.Gene
         place = np.searchsorted(row, rng.random()) + 0.5
         unknowns[index] = densities.low[index] + place * densities.width[index]
     unknowns[0] = max(unknowns[0], stack.youngest)
-    both = (np.tile(part, (2, 1)) for part in (unknowns, boundaries, rows))
-    return State(*both, np.zeros(len(cell) - 1), np.full(2, -1e300))  # type: ignore[call-arg]
+    return State(
+        np.tile(unknowns, (2, 1)),
+        np.tile(boundaries, (2, 1)),
+        np.tile(rows, (2, 1)),
+        np.array([stack.date_top, stack.date_base]),
+        np.zeros(len(cell) - 1),
+    )
 
 
 def workload(stack: Stack, unknowns: int, quantities: int) -> Workload:
     """A sweep as one move, since each of its parts can change every age."""
-    moves = _PASSES * (2 * unknowns + len(stack.cells))
+    moves = stack.passes * (2 * unknowns + len(stack.cells) / 2)
     cost = moves * (2 + (unknowns + len(stack.date_age)) / 8)
     return Workload(np.array([0]), np.array([quantities]), np.array([cost]))
 
@@ -140,28 +149,34 @@ def advance(
     A row of `out` holds the age at each depth of `grid` and just below each hiatus, then the
     unknowns, and then the depth of each hiatus.
     """
-    count, edges = state.unknowns.shape[1], len(stack.cells)
+    moves, edges = 2 * state.unknowns.shape[1], len(stack.cells)
+    each_pass = moves + (edges + 1) // 2
+    now_tabled = now_dated = 0.0
     for sweep in range(len(sweeps.row)):
         heat = sweeps.heat[sweep]
-        for turn in range(_PASSES * (2 * count + edges)):
-            move = turn % (2 * count + edges)
+        # Turn -1 moves nothing. It finds the density, which new depths for the dates change.
+        for turn in range(-1, stack.passes * each_pass):
+            move = turn % each_pass
             _copy(state, 0, 1)
-            if move < 2 * count:
+            if turn < 0:
+                correction = np.inf
+            elif move < moves:
                 correction = _move_unknown(densities, stack, directions, state, move, rng)
             else:
-                correction = _move_boundary(
-                    densities, stack, directions, state, move - 2 * count, rng
-                )
+                correction = _move_boundary(densities, stack, directions, state, rng)
             tabled = _log_tables(densities, stack, state)
-            if tabled + correction == -np.inf:
+            if not tabled + correction > -np.inf:
                 continue
-            dated = _log_dates(stack, spans, state)
-            change = tabled - state.log_density[0] + heat * (dated - state.log_density[1])
-            if change + correction >= 0 or rng.random() < exp(change + correction):
+            dated = _log_dates(spans, stack, state)
+            change = tabled - now_tabled + heat * (dated - now_dated) + correction
+            if change >= 0 or rng.random() < exp(change):
                 _copy(state, 1, 0)
-                state.log_density[0], state.log_density[1] = tabled, dated
+                now_tabled, now_dated = tabled, dated
         if sweeps.row[sweep] >= 0:
             _write(stack, grid, state, out, sweeps.row[sweep])
+            for date in range(len(stack.date_age) * stack.redraw):
+                top, base = stack.date_top[date], stack.date_base[date]
+                state.beds[0, date] = state.beds[1, date] = top + (base - top) * rng.random()
 
 
 @helper
@@ -219,10 +234,10 @@ def _move_boundary(
     stack: Stack,
     directions: Directions,
     state: State,
-    boundary: int,
     rng: np.random.Generator,
 ) -> float:
     """Move a boundary. Half the time its layers keep the ranks of their slopes, not the values."""
+    boundary = int(rng.random() * len(stack.cells))
     low, high = stack.edges[boundary, 0], stack.edges[boundary, stack.cells[boundary]]
     depth = low + (high - low) * rng.random()
     if rng.random() > _USUAL_SHARE:
@@ -325,12 +340,12 @@ def _age(state: State, which: int, depth: float) -> float:
 
 
 @helper
-def _log_dates(stack: Stack, spans: SpanTables, state: State) -> float:
+def _log_dates(spans: SpanTables, stack: Stack, state: State) -> float:
     """The proposal's likelihood, with each date's place in its bed integrated out."""
     _find_intercepts(stack, state, 1)
     total = 0.0
     for date in range(len(stack.date_age)):
-        top, base = stack.date_top[date], stack.date_base[date]
+        top, base = state.beds[0, date], state.beds[1, date]
         if top == base:
             total += look_up(spans.tables, date, _age(state, 1, top))
             continue

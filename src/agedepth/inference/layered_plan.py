@@ -45,7 +45,7 @@ def plan(
     mean, spread, peak = np.array(list(map(_moments, tables, masses))).T
     design = _design(stack, len(tables) + 1)
     layers = len(stack.cells) - 1
-    in_bed = (stack.date_base - stack.date_top) * np.median(mean[:layers])
+    in_bed = (stack.date_base - stack.date_top) * np.median(mean[:layers]) * (not stack.redraw)
     weights = 1 / (date_spread**2 + in_bed**2 / 12)
     from_dates = design.T @ (weights[:, None] * design)
     anchor = np.median(stack.date_age - design[:, 1:] @ mean)

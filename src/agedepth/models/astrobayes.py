@@ -1,17 +1,17 @@
 """astroBayes (Trayler et al. 2024): layers whose rates must suit both the cycles and the dates."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from agedepth.errors import InputError
 from agedepth.evidence.factors import FactorKind
 from agedepth.evidence.outliers import DEFAULT_PRIOR, OutlierMixture
-from agedepth.inference import layered
-from agedepth.inference.chains import Run, sample_until_converged
-from agedepth.inference.layered_plan import Steps, normalised, plan
+from agedepth.inference.chains import Run
+from agedepth.inference.layered import Stack
+from agedepth.inference.layered_plan import Steps, normalised
+from agedepth.inference.layered_run import sample_stack
 from agedepth.inference.spans import tabulate_spans
 from agedepth.models import layer_checks, layer_results, survey
 from agedepth.models.base import Model
@@ -42,6 +42,9 @@ class AstroBayes(Model):
             published ages. "paper" is the far sharper formula that the paper prints.
         outliers: Whether a date may be an outlier. By default only if the table of dates has
             an `outlier_prior`, since the published model has none.
+        date_positions: For dates with a thickness. "redrawn" averages the results over their
+            places, as the published model does. "inferred" lets the data favour some places. That
+            is the default only where a date redrawn to the wrong place would mislead the fit.
         bound_anchor: Whether to rule out curves whose top is later than the coring year. The
             published model keeps them, and their ages are then reported as that year.
     """
@@ -52,6 +55,7 @@ class AstroBayes(Model):
     layers: Layers
     likelihood: ScoreForm = "package"
     outliers: bool | None = None
+    date_positions: Literal["redrawn", "inferred"] | None = None
     bound_anchor: bool = False
 
     def __init__(self, layers: Layers | dict[str, Any] | None = None, **settings: Any) -> None:
@@ -84,11 +88,16 @@ class AstroBayes(Model):
         return tabulate_layers(self.strata(problem), _records(problem), self.likelihood)
 
     def resolve(self, problem: Problem) -> Self:
-        """Check that the dates suit the layers, and decide on `outliers`."""
+        """Check that the dates suit the layers, and decide on `outliers` and `date_positions`."""
+        strata, outliers = self.strata(problem), self.outliers
         survey.refuse_reversed(problem)
-        layer_checks.check_dates(problem, self.strata(problem))
-        has_priors = bool(np.isfinite(problem.dates.column("outlier_prior")).any())
-        return self.model_copy(update={"outliers": has_priors} if self.outliers is None else {})
+        layer_checks.check_dates(problem, strata)
+        if outliers is None:
+            outliers = bool(np.isfinite(problem.dates.column("outlier_prior")).any())
+        # Among outliers, a date in the wrong place would be taken for one.
+        misleading = outliers or layer_checks.place_matters(problem, strata)
+        positions = self.date_positions or ("inferred" if misleading else "redrawn")
+        return self.model_copy(update={"outliers": outliers, "date_positions": positions})
 
     def sample(self, problem: Problem, run: Run) -> Draws:
         """Draw from the posterior, by leaps between the records' modes that the dates judge."""
@@ -103,42 +112,24 @@ class AstroBayes(Model):
         mixture = OutlierMixture(problem.likelihood, DEFAULT_PRIOR) if self.outliers else None
         log_density = mixture.log_density if mixture else problem.likelihood.log_normal
         spans = tabulate_spans(log_density, *problem.likelihood.window(_TABLE_SIGMAS))
-        densities, directions, guess = plan(
-            [*slopes, *durations], stack, problem.likelihood.rough_ages[1]
-        )
         grid = _grid(problem, strata)
-        advance = partial(
-            layered.advance, densities, stack, spans, directions, _probes(strata, grid)
+        spread = problem.likelihood.rough_ages[1]
+        found = sample_stack(
+            [*slopes, *durations], stack, spans, spread, _probes(strata, grid), run
         )
-        chains = [
-            partial(advance, layered.start(densities, stack, guess, rng), rng)
-            for rng in run.generators(run.sampling.chains)
-        ]
-        ages, boundaries = len(grid) + len(durations), len(strata) + 1
-        watched = ages + len(guess)
-        others = len(guess) + len(durations)
-        workload = layered.workload(stack, len(guess), ages + others)
-        sample = sample_until_converged(chains, ages, others, workload, run)
-
-        slope = sample.draws[..., ages + 1 : ages + boundaries]
-        gaps = np.flatnonzero(stack.hiatus)
-        ensemble = Ensemble(
-            grid,
-            sample.draws[..., : len(grid)],
-            _jump_depths(strata, gaps, sample.draws[..., watched:]),
-            sample.draws[..., ages + boundaries : watched],
-        )
+        jump_depths = _jump_depths(strata, np.flatnonzero(stack.hiatus), found.hiatus_depths)
+        ensemble = Ensemble(grid, found.ages, jump_depths, found.durations)
         fit = layer_results.LayeredFit(
-            problem, strata, ensemble, sample.draws[..., ages], per_rate / slope
+            problem, strata, ensemble, found.anchor, per_rate / found.slopes
         )
         outlying, residual = fit.judge_dates(mixture)
         table = fit.layer_table(records)
         return Draws(
             ensemble,
-            _straight_on(slope[..., 0], np.ptp(grid)),
-            _straight_on(slope[..., -1], np.ptp(grid)),
-            sample.diagnostics,
-            sample.iterations,
+            _straight_on(found.slopes[..., 0], np.ptp(grid)),
+            _straight_on(found.slopes[..., -1], np.ptp(grid)),
+            found.diagnostics,
+            found.iterations,
             outlying,
             fit.parameters(durations, *run.generators(1, purpose=1)),
             (self._summary(problem, strata), *fit.notes(records, scores, table)),
@@ -146,18 +137,20 @@ class AstroBayes(Model):
             tables={"layer_rates": table},
         )
 
-    def _stack(self, problem: Problem, strata: Strata, scores: LayerTables) -> layered.Stack:
+    def _stack(self, problem: Problem, strata: Strata, scores: LayerTables) -> Stack:
         cells = np.array([len(cut) - 1 for cut in scores.edges])
         is_gap = np.array([hiatus is not None for hiatus in strata.hiatuses])
         beds = problem.section.without_slumps(layer_checks.beds(problem))
-        return layered.Stack(
+        return Stack(
             np.array([np.pad(cut, (0, cells.max() + 1 - len(cut))) for cut in scores.edges]),
             cells,
             is_gap * (len(strata) + is_gap.cumsum()),
             float(strata.level[0]),
             problem.youngest if self.bound_anchor else -np.inf,
-            *np.ascontiguousarray(beds.T),
+            beds[:, 0].copy(),
+            beds[:, 1].copy(),
             problem.likelihood.rough_ages[0],
+            redraw=self.date_positions == "redrawn" and bool(np.ptp(beds, axis=1).any()),
         )
 
     def _summary(self, problem: Problem, strata: Strata) -> str:
@@ -166,6 +159,8 @@ class AstroBayes(Model):
             f"AstroBayes: {len(strata)} layer(s) and {len(problem.section.hiatuses)} hiatus(es), "
             f"with the {self.likelihood}'s spectral likelihood; the dates {errors}."
         )
+        if problem.dates.column("thickness").any():
+            summary += f" Their places within their beds are {self.date_positions}."
         if len(problem.cycles) > 1:
             summary += f" The {len(problem.cycles)} records count as independent evidence."
         return summary

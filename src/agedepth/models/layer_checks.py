@@ -11,11 +11,23 @@ from agedepth.units import YEARS_PER_UNIT, Floats
 
 MAX_DATES = 500
 _CONFLICT_SIGMAS = 5.0
+_MISPLACED_SIGMAS = 3.0
 
 
 def beds(problem: Problem) -> Floats:
     """(date, 2): the least and greatest downward depth of each date."""
     return problem.date_depths[:, None] + np.outer(problem.dates.column("thickness"), [-0.5, 0.5])
+
+
+def place_matters(problem: Problem, strata: Strata) -> bool:
+    """Whether a date put at random in its bed could cross a hiatus, or be far off in age."""
+    thickness, (tops, bases) = problem.dates.column("thickness"), beds(problem).T
+    gaps = strata.ranges[[hiatus is not None for hiatus in strata.hiatuses]]
+    crossing = ((tops[:, None] <= gaps[:, 1]) & (bases[:, None] > gaps[:, 0])).any(axis=1)
+    slowest = strata.limits[np.searchsorted(strata.depth[1:-1], problem.date_depths), 0]
+    time = thickness * strata.metres / slowest * 1e6 / YEARS_PER_UNIT[problem.dates.age_unit]
+    far_off = time / np.sqrt(12) > _MISPLACED_SIGMAS * problem.likelihood.rough_ages[1]
+    return bool(((crossing & (thickness > 0)) | far_off).any())
 
 
 def check_dates(problem: Problem, strata: Strata) -> None:

@@ -85,7 +85,7 @@ def _rate_count(strata: Strata, layer: int, records: Records, form: ScoreForm) -
     if count > MAX_RATES:
         raise InputError(
             f"{strata.describe(layer)}: rates from {1 / steepest:g} to {1 / gentlest:g} m/Myr "
-            f"would take more than {MAX_RATES:,} steps to search. Raise sed_min, or check the units."
+            f"would take more than {MAX_RATES:,} steps to search. Raise sed_min or check the units."
         )
     return count
 

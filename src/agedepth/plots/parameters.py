@@ -1,5 +1,6 @@
 """Figures of a model's own parameters, and of how well its chains mixed."""
 
+from itertools import cycle
 from math import ceil
 
 import numpy as np
@@ -41,20 +42,47 @@ def plot_priors(posterior: Posterior) -> Figure:
 
 def _draw_parameter(ax: Axes, parameter: Parameter) -> None:
     low, high = np.quantile(parameter.draws, [0.001, 0.995])
-    prior_low, prior_high = np.quantile(parameter.prior, [0.001, 0.995])
+    prior = parameter.prior if np.isfinite(parameter.prior).all() else None
+    prior_low, prior_high = (low, high) if prior is None else np.quantile(prior, [0.001, 0.995])
     # A very wide prior is shown only near the posterior, which would otherwise be a spike.
     reach = 1.5 * (high - low)
     limits = min(low, max(prior_low, low - reach)), max(high, min(prior_high, high + reach))
     for name, draws, style in (
         ("Posterior", parameter.draws, {"fill": True, "color": BLUE, "alpha": 0.55}),
-        ("Prior", parameter.prior, {"color": ORANGE, "lw": 1.4}),
+        ("Prior", prior, {"color": ORANGE, "lw": 1.4}),
     ):
+        if draws is None:
+            continue
         counts, edges = np.histogram(draws, _BINS, limits)
         ax.stairs(counts / draws.size, edges, label=name, **style)  # type: ignore[arg-type]
-    ax.set_xlabel(plain(parameter.label + (f" ({parameter.unit})" if parameter.unit else "")))
+    ax.set_xlabel(_caption(parameter))
     ax.set_yticks([])
     ax.spines["left"].set_visible(False)
     ax.ticklabel_format(axis="x", useOffset=False)
+
+
+def _caption(parameter: Parameter) -> str:
+    return plain(parameter.label + (f" ({parameter.unit})" if parameter.unit else ""))
+
+
+def plot_traces(posterior: Posterior) -> Figure:
+    """Each parameter's draws in order, beside their density, chain by chain."""
+    parameters = list(posterior.draws.parameters.values())
+    figure = new_figure((9, 0.3 + 1.35 * len(parameters)))
+    rows = figure.subplots(len(parameters), 2, sharey="row", width_ratios=[4, 1], squeeze=False)
+    for (trace, density), parameter in zip(rows, parameters, strict=True):
+        draws = parameter.draws
+        shown = np.arange(0, draws.shape[1], ceil(draws.shape[1] / 1000))
+        for chain, colour in zip(draws, cycle(_CHAIN_COLOURS)):
+            trace.plot(shown, chain[shown], ".", color=colour, ms=1.2, alpha=0.7, rasterized=True)
+            counts, edges = np.histogram(chain, _BINS, (draws.min(), draws.max()))
+            density.stairs(counts, edges, orientation="horizontal", color=colour, lw=0.8)
+        tidy(trace).set_title(_caption(parameter), loc="left", fontsize="medium")
+        trace.ticklabel_format(axis="y", useOffset=False)
+        tidy(density).set_xticks([])
+    rows[-1, 0].set_xlabel("Draw")
+    rows[-1, 1].set_xlabel("Density")
+    return figure
 
 
 def plot_diagnostics(posterior: Posterior) -> Figure:

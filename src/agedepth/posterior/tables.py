@@ -67,6 +67,22 @@ def age_table(
     return table.assign(extrapolated=extrapolated) if extrapolated.any() else table
 
 
+def default_horizons(posterior: Posterior) -> pd.DataFrame:
+    """The `id`, `depth` and `thickness` of the depths given to `fit`, or else of the dates."""
+    depths = posterior.problem.depths
+    if depths is None:
+        return posterior.problem.dates.table[["id", "depth", "thickness"]]
+    return pd.DataFrame({"id": [f"{at:g}" for at in depths], "depth": depths, "thickness": 0.0})
+
+
+def horizon_table(
+    posterior: Posterior, horizons: pd.DataFrame, calendar: Calendar = "bp"
+) -> pd.DataFrame:
+    """The horizons, each with its age wherever it lies within its thickness."""
+    positions, thickness = horizons[["depth", "thickness"]].to_numpy(dtype=float).T.copy()
+    return horizons.join(age_table(posterior, positions, thickness, calendar).drop(columns="depth"))
+
+
 def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
     """A row a date: its ages on its own and in the model, how well it fits, and its input."""
     problem, draws = posterior.problem, posterior.draws

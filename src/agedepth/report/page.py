@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import floor, log10
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from agedepth.formats.output import PathLike, new_file
 from agedepth.inference.chains import converged
 from agedepth.plots.age_depth import plot_age_depth
+from agedepth.plots.catalogue import View, figures_of
 from agedepth.plots.parameters import plot_diagnostics, plot_priors
 from agedepth.posterior import tables, verdict
 from agedepth.posterior.result import Posterior
@@ -25,8 +26,20 @@ class _Table(NamedTuple):
     rows: list[tuple[list[str], bool]]  # the cells, and whether the row is marked
 
 
+class _Part(NamedTuple):
+    title: str
+    help: str = ""
+    picture: str | None = None
+    inches: float = 0
+    table: _Table | None = None
+
+
 def write_report(
-    posterior: Posterior, path: PathLike, calendar: Calendar = "bp", overwrite: bool = False
+    posterior: Posterior,
+    path: PathLike,
+    calendar: Calendar = "bp",
+    overwrite: bool = False,
+    horizons: pd.DataFrame | None = None,
 ) -> None:
     """Write the report of a fit."""
     problem, draws = posterior.problem, posterior.draws
@@ -48,12 +61,32 @@ def write_report(
             age_depth=_picture(plot_age_depth(posterior, calendar=calendar), 170),
             dates=_dates(posterior, calendar),
             results={_as_title(name): _as_text(value) for name, value in draws.results.items()},
+            parts=list(_parts(View(posterior, calendar, horizons))),
             priors=_picture(plot_priors(posterior)) if draws.parameters else None,
             parameters=_parameters(posterior),
             diagnostics=_picture(plot_diagnostics(posterior)),
             settings=_settings(posterior),
         )
         scratch.write_text(page, encoding="utf-8")
+
+
+def _parts(view: View) -> Iterator[_Part]:
+    """The figures and tables that only some fits have. Those of one name go together."""
+    frames = dict(view.posterior.draws.tables)
+    if view.horizons is not None:
+        table = tables.horizon_table(view.posterior, view.horizons, view.calendar)
+        frames["horizons"] = table.drop(columns=["mean", "lo68", "hi68"])
+    for name, entry in figures_of(view).items():
+        figure = entry.draw(view)
+        table = _frame(frames.pop(name)) if name in frames else None
+        yield _Part(entry.title, entry.help, _picture(figure), figure.get_figwidth(), table)
+    for name, frame in frames.items():
+        yield _Part(_as_title(name), table=_frame(frame))
+
+
+def _frame(frame: pd.DataFrame) -> _Table:
+    rows = [([_as_text(cell) for cell in row], False) for row in frame.to_numpy(dtype=object)]
+    return _Table([_as_title(name) for name in frame], rows)
 
 
 def _picture(figure: Figure, dpi: int = 130) -> str:
@@ -76,7 +109,8 @@ def _dates(posterior: Posterior, calendar: Calendar) -> _Table:
     decimals = _decimals(float((table["modelled_hi95"] - table["modelled_lo95"]).median()))
     headings = ["ID", posterior.problem.dates.axis.capitalize(), "Measured", "Curve"]
     headings += ["Unmodelled", "95% range", "Modelled", "95% range", "Residual", "Outlier"]
-    headings += map(_as_title, posterior.draws.date_columns)
+    further = [name for name in posterior.draws.date_columns if name != "residual"]
+    headings += map(_as_title, further)
     rows = []
     for row in table.to_dict("records"):
         offset = row.get("delta_r", 0), row.get("delta_std", 0)
@@ -87,8 +121,7 @@ def _dates(posterior: Posterior, calendar: Calendar) -> _Table:
             cells += _estimate(median, low, high, decimals)
         outlier = row["outlier_probability"]
         cells += [f"{row['residual']:+z.1f}", "" if pd.isna(outlier) else f"{outlier:.0%}"]
-        further = (row[name] for name in posterior.draws.date_columns)
-        cells += ["" if pd.isna(value) else f"{value:.4g}" for value in further]
+        cells += ["" if pd.isna(row[name]) else f"{row[name]:.4g}" for name in further]
         rows.append((cells, row["doubtful"]))
     return _Table(headings, rows)
 
@@ -112,6 +145,11 @@ def _settings(posterior: Posterior) -> dict[str, dict[str, str]]:
             "seed": posterior.seed,
             **posterior.sampling.model_dump(exclude_none=True),
             "iterations": posterior.draws.iterations or [],
+        },
+        **{
+            f"Preparation of {cycles.label}": cycles.preparation.model_dump(exclude_none=True)
+            | {"targets (cycles/Myr)": cycles.targets and cycles.targets.frequency.tolist()}
+            for cycles in problem.cycles
         },
         "Curves": {curve.name: curve.version for curve in problem.dates.curves.values()},
     }
