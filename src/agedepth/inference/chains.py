@@ -126,6 +126,9 @@ def sample_until_converged(
         if not plan.first and _meets(judged, _R_HAT_AIM, _ESS_AIM):
             break
         effort = _next_effort(plan.effort(workload), judged, plan, len(chains), draws)
+        if parameters:
+            # A slow parameter is tied to the curve's fine detail everywhere.
+            effort[:ages] = np.maximum(effort[:ages], effort[ages:].max() / _PARAMETER_LENIENCY)
         following = _affordable(effort, workload, draws, sweeps_left - iterations, work_left)
         if plan.first:
             out = np.empty((len(chains), draws, ages + parameters))

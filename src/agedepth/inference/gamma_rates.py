@@ -92,10 +92,10 @@ def pose(
     cells = len(prior.thickness)
     duration = prior.thickness * _typical_innovations(prior, np.ptp(centre) if centre.size else 0)
     weight = (duration[dated.cell] / spread) ** 2
-    held = np.zeros((2, cells + 1), dtype=bool)
-    held[0, pinned_nodes(dated, ends)] = True
-    precise = weight > _PRECISE
-    held[1, pinned_nodes(Places(dated.cell[precise], dated.fraction[precise]), ends)] = True
+    pinned, precise = pinned_nodes(dated, ends), weight > _PRECISE
+    precisely = pinned_nodes(Places(dated.cell[precise], dated.fraction[precise]), ends)
+    choices = {tuple(nodes) for nodes in (pinned, precisely, np.union1d(pinned[::4], ends), ends)}
+    held = np.array([np.isin(np.arange(cells + 1), nodes) for nodes in sorted(choices)])
     scale = np.sqrt((duration**2).sum()) + (np.median(spread) if spread.size else 0)
     return Target(
         prior,
