@@ -12,6 +12,9 @@ _PIVOTS_PER_UNKNOWN = 30
 _PATIENCE = 5
 _ROUNDING = 1e-14
 
+_Work = tuple[Floats, Floats, Ints, Ints]
+"""A spare vector, a spare matrix, whether each unknown is tied to the last, and spare indices."""
+
 
 @kernel
 def solve_each(
@@ -40,7 +43,7 @@ def solve_each(
     size, width = penalty.shape
     result = np.empty((size, values.shape[1]))
     matrix, pooled = np.empty((size, width)), np.empty((size, width))
-    target, solution, gradient = np.empty(size), np.empty(size), np.empty(size)
+    target, solution, scratch = np.empty(size), np.empty(size), np.empty(size)
     tied, pool = np.empty(size, np.int64), np.empty(size, np.int64)
     for draw in range(values.shape[1]):
         for row in range(size):
@@ -54,7 +57,7 @@ def solve_each(
                 for b in range(a, width):
                     matrix[first[point] + a, b - a] += weighted * design[point, b]
         if ascending:
-            _solve_ascending(matrix, target, solution, gradient, pooled, tied, pool)
+            _solve_ascending(matrix, target, solution, (scratch, pooled, tied, pool))
         else:
             _solve_in_place(matrix, target, size)
         for row in range(size):
@@ -83,24 +86,17 @@ def _solve_in_place(matrix: Floats, target: Floats, size: int) -> None:
 
 
 @helper
-def _solve_ascending(
-    matrix: Floats,
-    target: Floats,
-    solution: Floats,
-    scratch: Floats,
-    pooled: Floats,
-    tied: Ints,
-    pool: Ints,
-) -> None:
+def _solve_ascending(matrix: Floats, target: Floats, solution: Floats, work: _Work) -> None:
     """Block principal pivoting (Júdice & Pires 1994) on which unknowns equal the one before.
 
     Every wrong tie is switched at once. If that stops helping, only the last one is, which must
     end. Should rounding keep it from ending, the solution is NaN.
     """
+    scratch, _, tied, pool = work
     size = len(target)
     fewest, patience = size + 1, _PATIENCE
-    for _ in range(_PIVOTS_PER_UNKNOWN * size):
-        _solve_tied(matrix, target, solution, scratch, pooled, tied, pool)
+    for _pivot in range(_PIVOTS_PER_UNKNOWN * size):
+        _solve_tied(matrix, target, solution, work)
         _gradient(matrix, target, solution, scratch)
         wrong, last, multiplier, noise = 0, 0, 0.0, 0.0
         for row in range(1, size):
@@ -122,16 +118,9 @@ def _solve_ascending(
 
 
 @helper
-def _solve_tied(
-    matrix: Floats,
-    target: Floats,
-    solution: Floats,
-    scratch: Floats,
-    pooled: Floats,
-    tied: Ints,
-    pool: Ints,
-) -> None:
+def _solve_tied(matrix: Floats, target: Floats, solution: Floats, work: _Work) -> None:
     """Solve with each run of tied unknowns as one, which leaves the matrix banded."""
+    scratch, pooled, tied, pool = work
     size, width = matrix.shape
     count = 0
     for row in range(size):
