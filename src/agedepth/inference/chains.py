@@ -55,6 +55,11 @@ class Sampling(Settings):
     draws: int = Field(1000, ge=20, le=1_000_000)
     max_iterations: int | None = Field(None, ge=100)
 
+    @property
+    def too_few_draws(self) -> bool:
+        """Whether so few are kept that no length of run could be sure to meet the limits."""
+        return self.chains * self.draws < 2 * ESS_LIMIT
+
 
 @dataclass(frozen=True)
 class Run:
@@ -116,14 +121,14 @@ def sample_until_converged(
     lengths = int(share * _WARM_UP_DRAWS), int(share * _PILOT_DRAWS)
     plan = Round(np.full(len(workload.cost), _PILOT_THINNING), *lengths, first=True)
     out = np.empty((len(chains), plan.draws, ages + parameters))
-    iterations = 0
+    iterations, too_few = 0, run.sampling.too_few_draws
     while True:
         _run_round(chains, plan, out, plan.work(workload), run)
         iterations += plan.length
         work_left -= plan.work(workload)
         r_hat, bulk, tail = found = diagnose(out)
         judged = Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
-        if not plan.first and _meets(judged, _R_HAT_AIM, _ESS_AIM):
+        if not plan.first and (too_few or _meets(judged, _R_HAT_AIM, _ESS_AIM)):
             break
         effort = _next_effort(plan.effort(workload), judged, plan, len(chains), draws)
         if parameters:
@@ -145,7 +150,8 @@ def _next_effort(
     # Chains that disagree have as few effective draws as would explain that.
     explained = 4 * chains / np.maximum(found.r_hat - 1, 1e-9)
     ess = np.minimum.reduce([found.ess_bulk, found.ess_tail, explained])
-    growth = np.minimum(_ESS_PLAN * last.draws / (ess * draws), _MOST_GROWTH)
+    wanted = min(_ESS_PLAN, 0.9 * chains * draws)
+    growth = np.minimum(wanted * last.draws / (ess * draws), _MOST_GROWTH)
     needed = effort * (growth if last.first else np.maximum(growth, 1))
     # A slow age is slow together with its neighbours.
     beside = np.pad(needed, 1, "edge")
