@@ -1,0 +1,1 @@
+"""Testing models against known ages: simulation, scores and figures."""
