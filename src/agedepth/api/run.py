@@ -68,7 +68,7 @@ def run(
         depths = tuple(read_depths(depths, unit=dates.depth_unit))
     records = [read_cycles(part.file, **_options(part)) for part in run_file.records]
     horizons = output.horizons and read_horizons(output.horizons, dates.depth_unit, dates.axis)
-    said = [note for part in (dates, *records) for note in part.notes]
+    said = [*dates.notes, *(note for part in records for note in part.notes)]
     for note in said:
         say(note)
 

@@ -167,7 +167,8 @@ def _rate_scores(
 ) -> Results:
     layers = []
     for name, (top, base), limits in spans:
-        rates = np.linspace(*(analysis.rates or limits), _RATES_SCORED)
+        low, high = analysis.rates or limits
+        rates = np.linspace(low, high, _RATES_SCORED)
         scores = spectra.layer_scores(
             record, targets, top, base, rates, form=analysis.likelihood, above_nyquist="noise"
         )

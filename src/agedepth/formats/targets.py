@@ -10,7 +10,7 @@ from agedepth.formats.positions import named_column
 from agedepth.formats.table import Source, read_table
 from agedepth.spectra import Targets
 from agedepth.spectra.targets import target_fault
-from agedepth.units import YEARS_PER_UNIT
+from agedepth.units import YEARS_PER_UNIT, AgeUnit
 
 MAX_TARGETS = 100
 
@@ -51,7 +51,9 @@ def read_targets(source: Source, *, decimal: DecimalMark | None = None) -> Targe
     faults.raise_any()
     usual_unit = columns["frequency"].heading.age_unit if "frequency" in columns else None
     for name, column in columns.items():
-        unit = column.heading.age_unit or (usual_unit if name != "period" else None) or "Ma"
+        unit: AgeUnit = (
+            column.heading.age_unit or (usual_unit if name != "period" else None) or "Ma"
+        )
         numbers[name] *= (YEARS_PER_UNIT[unit] / 1e6) ** (1 if name == "period" else -1)
     frequency, period, sd, shared = (
         numbers.get(name, np.full(len(table.rows), np.nan)) for name in found

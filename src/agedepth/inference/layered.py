@@ -20,6 +20,7 @@ from agedepth.units import Floats, Ints
 _USUAL_STEP = 2.4
 _USUAL_SHARE = 0.75
 _LOG_STEP_RANGE = 4.0
+_RANK, _TIME = 1, 2
 
 
 class Densities(NamedTuple):
@@ -77,12 +78,14 @@ class Directions(NamedTuple):
 
     Attributes:
         change: (unknown, way, unknown): the change in all for a unit change in the first. In way 0
-            no other slope changes.
+            only the anchor makes up.
         step: (unknown, way): the spread of the posterior along it, roughly.
+        thickness: Of each layer, as the changes assume it.
     """
 
     change: Floats
     step: Floats
+    thickness: Floats
 
 
 class State(NamedTuple):
@@ -236,7 +239,7 @@ def _move_boundary(
     state: State,
     rng: np.random.Generator,
 ) -> float:
-    """Move a boundary. Half the time its layers keep the ranks of their slopes, not the values."""
+    """Move a boundary. Its layers keep their slopes, or those slopes' ranks, or their time."""
     boundary = int(rng.random() * len(stack.cells))
     low, high = stack.edges[boundary, 0], stack.edges[boundary, stack.cells[boundary]]
     depth = low + (high - low) * rng.random()
@@ -245,24 +248,41 @@ def _move_boundary(
     if not low < depth < high:
         return -np.inf
     state.boundaries[1, boundary] = depth
-    by_rank, correction = rng.random() < 0.5, 0.0
+    kept, correction = int(3 * rng.random()), 0.0
     for index in range(max(boundary, 1), min(boundary + 2, len(stack.cells))):
         pair = _cell(stack, state, index - 1) * stack.cells[index] + _cell(stack, state, index)
         old, new = state.rows[0, index], densities.start[index] + pair * densities.cells[index]
         state.rows[1, index] = new
-        if by_rank and new != old:
+        if kept == _TIME:
+            ratio = state.boundaries[0, index] - state.boundaries[0, index - 1]
+            ratio /= state.boundaries[1, index] - state.boundaries[1, index - 1]
+            state.unknowns[1, index] *= ratio
+            correction += log(ratio)
+        elif kept == _RANK and new != old:
             value = state.unknowns[0, index]
             moved = _quantile(densities, index, new, _rank(densities, index, old, value))
             correction += _log_mass(densities, index, old, value)
             correction -= _log_mass(densities, index, new, moved)
-            _slide(directions, state, index, 0, moved - value)
+            state.unknowns[1, index] = moved
+            state.unknowns[1, 0] += (moved - value) * directions.change[index, 0, 0]
     return correction
 
 
 @helper
 def _slide(directions: Directions, state: State, index: int, way: int, shift: float) -> None:
+    """Change one unknown by `shift`. The others trade the same time, however thick they now are."""
+    shift /= _stretch(directions, state, index)
     for other in range(state.unknowns.shape[1]):
-        state.unknowns[1, other] += shift * directions.change[index, way, other]
+        change = directions.change[index, way, other] * _stretch(directions, state, other)
+        state.unknowns[1, other] += shift * change
+
+
+@helper
+def _stretch(directions: Directions, state: State, index: int) -> float:
+    if not 1 < index < len(directions.thickness):
+        return 1.0
+    now = state.boundaries[0, index] - state.boundaries[0, index - 1]
+    return directions.thickness[index - 1] / now
 
 
 @helper

@@ -11,6 +11,8 @@ import numpy as np
 from agedepth.inference.layered import Densities, Directions, Stack
 from agedepth.units import Floats
 
+_PARTNERS = [(-3,), (-2,), (-1,), (1,), (2,), (3,), (-1, 1), (-2, -1), (1, 2)]
+
 
 class Steps(NamedTuple):
     """One unknown's density as step functions, with `log_mass` as (row, cell), summing to 1."""
@@ -44,16 +46,20 @@ def plan(
     masses = [np.exp(table.log_mass) for table in tables]
     mean, spread, peak = np.array(list(map(_moments, tables, masses))).T
     design = _design(stack, len(tables) + 1)
-    layers = len(stack.cells) - 1
-    in_bed = (stack.date_base - stack.date_top) * np.median(mean[:layers]) * (not stack.redraw)
-    weights = 1 / (date_spread**2 + in_bed**2 / 12)
+    weights = 1 / (date_spread**2 + (not stack.redraw) * bed_variance(stack, mean))
     from_dates = design.T @ (weights[:, None] * design)
     anchor = np.median(stack.date_age - design[:, 1:] @ mean)
     return (
         _flatten(tables, masses),
-        _directions(from_dates, _time_per_unit(stack), layers, spread, peak),
+        _directions(stack, from_dates, spread, peak),
         np.append(anchor, mean),
     )
+
+
+def bed_variance(stack: Stack, slopes: Floats) -> Floats:
+    """The variance of age within each date's bed, if the layers have these slopes."""
+    layer = np.searchsorted(_middles(stack)[1:-1], stack.date_top)
+    return ((stack.date_base - stack.date_top) * slopes[layer]) ** 2 / 12
 
 
 def _moments(table: Steps, mass: Floats) -> tuple[float, float, float]:
@@ -91,41 +97,31 @@ def _design(stack: Stack, unknowns: int) -> Floats:
     return design
 
 
-def _time_per_unit(stack: Stack) -> list[tuple[int, float]]:
-    """The unknowns from the top down, each with the time that a unit of it adds below."""
-    order = [(0, 1.0)]
-    for layer, thickness in enumerate(np.diff(_middles(stack))):
-        order += [(stack.hiatus[layer], 1.0)] * bool(stack.hiatus[layer])
-        order.append((layer + 1, thickness))
-    return order
+def _from_the_top(stack: Stack) -> list[int]:
+    """The slopes and durations in the order in which their time passes."""
+    pairs = zip(stack.hiatus.tolist(), range(1, len(stack.cells)), strict=False)
+    return [unknown for pair in pairs for unknown in pair if unknown]
 
 
-def _directions(
-    from_dates: Floats, order: list[tuple[int, float]], layers: int, spread: Floats, peak: Floats
-) -> Directions:
-    count = len(from_dates)
+def _directions(stack: Stack, from_dates: Floats, spread: Floats, peak: Floats) -> Directions:
+    count, order = len(from_dates), _from_the_top(stack)
     wide, narrow = (from_dates + np.diag(np.append(0, sd**-2.0)) for sd in (spread, peak))
     everything = np.arange(count)
-    offsets = np.append(0, everything[layers + 1 :])
+    offsets = np.append(0, everything[len(stack.cells) :])
     ways = []
-    for index in everything:
-        place = [unknown for unknown, _ in order].index(index)
-        alone = _compensated(wide, index, offsets[:1])
-        traded = []
-        for distance in (-2, -1, 1, 2):
-            # A neighbour takes up the time, so that nothing beyond the two moves.
-            if 0 <= place + distance < count:
-                partner, time = order[place + distance]
-                traded.append(
-                    np.eye(count)[index] - np.eye(count)[partner] * order[place][1] / time
-                )
-            else:
-                traded.append(alone)
-        stiff, soft = (_compensated(precision, index, everything) for precision in (narrow, wide))
-        offset = _compensated(wide, index, offsets)
-        ways.append([alone, alone, offset, offset, stiff, stiff, soft, soft, *traded])
+    for index in range(count):
+        place = order.index(index) if index else 0
+        alone, offset, soft = (
+            _compensated(wide, index, free) for free in (offsets[:1], offsets, everything)
+        )
+        stiff = _compensated(narrow, index, everything)
+        # With few others free to make up for a leap, the rest can stay on their peaks.
+        near = [[0, *(order[(place + step) % len(order)] for step in steps)] for steps in _PARTNERS]
+        traded = [_compensated(wide, index, np.unique(free)) for free in near]
+        ways.append([*[alone, offset, stiff, soft] * 3, *traded])
     change = np.array(ways)
-    return Directions(change, np.einsum("iwj,jk,iwk->iw", change, narrow, change) ** -0.5)
+    step = np.einsum("iwj,jk,iwk->iw", change, narrow, change, optimize=True) ** -0.5
+    return Directions(change, step, np.diff(_middles(stack)))
 
 
 def _compensated(precision: Floats, index: int, free: np.ndarray) -> Floats:

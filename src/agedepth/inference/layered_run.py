@@ -11,14 +11,13 @@ from agedepth.errors import InputError
 from agedepth.inference import layered
 from agedepth.inference.chains import Run, Sample, converged, sample_until_converged
 from agedepth.inference.diagnostics import Diagnostics
-from agedepth.inference.layered_plan import Steps, plan
+from agedepth.inference.layered_plan import Steps, bed_variance, plan
 from agedepth.inference.spans import SpanTables
 from agedepth.units import Floats
 
 _PASSES_AFTER_REDRAW = 3
 _MOST_PASSES = 500
-_MOST_MEMORY = 0.1
-_MEMORY_AIM = 0.02
+_MOST_LOST = 0.06  # a draw's memory of the last, times the share of variance that it could lose
 
 
 class StackDraws(NamedTuple):
@@ -59,6 +58,8 @@ def sample_stack(
     ages, others = len(grid) + gaps, len(guess) + gaps
     streams = run.generators(run.sampling.chains)
     starts = [(layered.start(densities, stack, guess, rng), rng) for rng in streams]
+    in_bed = bed_variance(stack, guess[1:])
+    share = float((in_bed / (in_bed + date_spread**2)).max())
     if stack.redraw:
         stack = stack._replace(passes=_PASSES_AFTER_REDRAW)
     while True:
@@ -66,7 +67,7 @@ def sample_stack(
         workload = layered.workload(stack, len(guess), ages + others)
         chains = [partial(advance, *start) for start in starts]
         sample = sample_until_converged(chains, ages, others, workload, run)
-        factor = _settling_factor(sample, ages) if stack.redraw else 1
+        factor = _settling_factor(sample, ages, share) if stack.redraw else 1
         if factor == 1:
             break
         stack = stack._replace(passes=stack.passes * factor)
@@ -82,12 +83,12 @@ def sample_stack(
     )
 
 
-def _settling_factor(sample: Sample, ages: int) -> int:
-    """How many times more work each draw needs to forget the one before."""
+def _settling_factor(sample: Sample, ages: int, share: float) -> int:
+    """How many times more work each draw needs to forget the one before, well enough."""
     centred = sample.draws[..., :ages] - sample.draws[..., :ages].mean(axis=(0, 1))
     lagged = np.einsum("cdq,cdq->q", centred[:, 1:], centred[:, :-1])
     memory = float((lagged / np.einsum("cdq,cdq->q", centred, centred)).max())
     noise = 2 / np.sqrt(centred[..., 0].size)
-    if memory < _MOST_MEMORY + noise or not converged(sample.diagnostics):
+    if (memory - noise) * share < _MOST_LOST or not converged(sample.diagnostics):
         return 1
-    return ceil(log(_MEMORY_AIM) / log(memory))
+    return ceil(log(_MOST_LOST / (2 * share)) / log(memory))

@@ -7,7 +7,7 @@ import numpy as np
 
 from agedepth.errors import InputError
 from agedepth.evidence.factors import FactorKind
-from agedepth.evidence.outliers import DEFAULT_PRIOR, OutlierMixture
+from agedepth.evidence.outliers import OutlierMixture
 from agedepth.inference.chains import Run
 from agedepth.inference.layered import Stack
 from agedepth.inference.layered_plan import Steps, normalised
@@ -23,6 +23,7 @@ from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws
+from agedepth.posterior.tables import DOUBTFUL_RESIDUAL
 from agedepth.section import Hiatus
 from agedepth.spectra.layers import ScoreForm
 from agedepth.units import YEARS_PER_UNIT, Floats
@@ -91,9 +92,9 @@ class AstroBayes(Model):
         """Check that the dates suit the layers, and decide on `outliers` and `date_positions`."""
         strata, outliers = self.strata(problem), self.outliers
         survey.refuse_reversed(problem)
-        layer_checks.check_dates(problem, strata)
         if outliers is None:
             outliers = bool(np.isfinite(problem.dates.column("outlier_prior")).any())
+        layer_checks.check_dates(problem, strata, outliers)
         # Among outliers, a date in the wrong place would be taken for one.
         misleading = outliers or layer_checks.place_matters(problem, strata)
         positions = self.date_positions or ("inferred" if misleading else "redrawn")
@@ -109,7 +110,7 @@ class AstroBayes(Model):
         slopes = [Steps(t.low * per_rate, t.high * per_rate, t.log_mass) for t in scores.slopes]
         durations = [_duration_prior(hiatus, problem) for hiatus in strata.hiatuses if hiatus]
         stack = self._stack(problem, strata, scores)
-        mixture = OutlierMixture(problem.likelihood, DEFAULT_PRIOR) if self.outliers else None
+        mixture = OutlierMixture(problem.likelihood) if self.outliers else None
         log_density = mixture.log_density if mixture else problem.likelihood.log_normal
         spans = tabulate_spans(log_density, *problem.likelihood.window(_TABLE_SIGMAS))
         grid = _grid(problem, strata)
@@ -124,6 +125,12 @@ class AstroBayes(Model):
         )
         outlying, residual = fit.judge_dates(mixture)
         table = fit.layer_table(records)
+        notes = [self._summary(problem, strata), *fit.notes(records, scores, table)]
+        if not self.outliers and (np.abs(residual) > DOUBTFUL_RESIDUAL).any():
+            notes.append(
+                "A date that fits poorly pulls all the ages towards it. If it may be wrong, allow "
+                "for that with --set outliers=true (outliers=True in Python)."
+            )
         return Draws(
             ensemble,
             _straight_on(found.slopes[..., 0], np.ptp(grid)),
@@ -132,7 +139,7 @@ class AstroBayes(Model):
             found.iterations,
             outlying,
             fit.parameters(durations, *run.generators(1, purpose=1)),
-            (self._summary(problem, strata), *fit.notes(records, scores, table)),
+            tuple(notes),
             date_columns={"residual": residual},
             tables={"layer_rates": table},
         )

@@ -30,7 +30,7 @@ def place_matters(problem: Problem, strata: Strata) -> bool:
     return bool(((crossing & (thickness > 0)) | far_off).any())
 
 
-def check_dates(problem: Problem, strata: Strata) -> None:
+def check_dates(problem: Problem, strata: Strata, outliers: bool) -> None:
     """Raise if a date is beyond the layers, a hiatus is unmeasurable, or no allowed rate fits."""
     if len(problem.dates) > MAX_DATES:
         raise InputError(
@@ -44,6 +44,12 @@ def check_dates(problem: Problem, strata: Strata) -> None:
             f"({' to '.join(map(problem.describe, strata.depth[[0, -1]]))}), where no rate is "
             "known. Add a layer that holds it, or exclude it."
         )
+    exact = problem.dates.table["id"][problem.likelihood.exact]
+    if len(exact) > 1 and strata.thickness[1:-1].any():
+        raise InputError(
+            f"The dates {', '.join(exact)} have no error, which leaves uncertain boundaries no "
+            "room to move. Give all but one of them an error."
+        )
     survey.check_hiatuses(problem)
     for hiatus, (low, high) in zip(strata.hiatuses, ranges, strict=True):
         if hiatus and not hiatus.has_prior and not (bases.min() <= low and high < tops.max()):
@@ -53,7 +59,7 @@ def check_dates(problem: Problem, strata: Strata) -> None:
                 f"give it a prior: --hiatus {hiatus.depth:g}:max=... on the command line, "
                 f"Section(hiatuses=[Hiatus({hiatus.depth:g}, max=...)]) in Python."
             )
-    _check_rates(problem, strata)
+    _check_rates(problem, strata, outliers)
 
 
 def check_records(strata: Strata, scores: LayerTables) -> None:
@@ -65,7 +71,7 @@ def check_records(strata: Strata, scores: LayerTables) -> None:
         )
 
 
-def _check_rates(problem: Problem, strata: Strata) -> None:
+def _check_rates(problem: Problem, strata: Strata, outliers: bool) -> None:
     """Most pairs of dates must be able to lie on some curve that the limits allow."""
     tops, bases = problem.section.without_slumps(beds(problem)).T * strata.metres
     centre, spread = (
@@ -82,8 +88,12 @@ def _check_rates(problem: Problem, strata: Strata) -> None:
         if hiatus:
             longest[(tops[upper] <= high) & (bases[lower] >= low)] = np.inf
     conflict = (time + slack < shortest) | (time - slack > longest)
-    # One outlier spoils its pairs with all the others, and is for the fit to find.
-    if conflict.size and conflict.mean() > (2 / 3 if len(centre) == 3 else 0.5):
+    telling = conflict | np.isfinite(longest)
+    if outliers or len(centre) > 2:
+        # One wrong date spoils its pairs with all the others, and is for the fit to find.
+        worst = np.bincount(np.append(upper[conflict], lower[conflict]), minlength=1).argmax()
+        telling &= (upper != worst) & (lower != worst)
+    if 2 * conflict[telling].sum() > telling.sum():
         slope = survey.typical_slope(problem) * YEARS_PER_UNIT[problem.dates.age_unit] / 1e6
         implied = f" They suggest {strata.metres / slope:.3g} m/Myr." if slope > 0 else ""
         raise InputError(

@@ -79,9 +79,9 @@ class LayeredFit:
                 f"Rate of layer {layer + 1}",
                 "m/Myr",
                 self.rates[..., layer],
-                rng.uniform(*limits, size),
+                rng.uniform(low, high, size),
             )
-            for layer, limits in enumerate(self.strata.limits)
+            for layer, (low, high) in enumerate(self.strata.limits)
         }
         found["anchor"] = Parameter(
             f"Anchor at {problem.describe(self.strata.depth[0])}",

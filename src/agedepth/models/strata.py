@@ -99,7 +99,7 @@ def stack_layers(layers: Layers, section: Section, unit: str) -> Strata:
         hiatuses,
         np.array([row.limits for row in rows[:-1]]),
     )
-    for layer in np.flatnonzero(np.diff(strata.level) <= 0):
+    for layer in np.flatnonzero(np.diff(strata.level) <= 0).tolist():
         raise InputError(f"{strata.describe(layer)} lies wholly in a slump. Remove a boundary.")
     return strata
 

@@ -40,7 +40,8 @@ def mark_breaks(ax: Axes, posterior: Posterior, on_image: bool = False) -> None:
     section = posterior.problem.section
     for level in section.breaks:
         style = "-" if level.hiatus else ":"
-        ax.axhline(section.downward(level.depth), color=SKY if on_image else GREY, lw=1.3, ls=style)
+        position = float(section.downward(level.depth))
+        ax.axhline(position, color=SKY if on_image else GREY, lw=1.3, ls=style)
 
 
 def plot_rates(posterior: Posterior) -> Figure:
@@ -80,9 +81,11 @@ def plot_layer_rates(posterior: Posterior) -> Figure:
         below = np.interp(edges, rates, np.append(0, np.cumsum(density * np.diff(rates))))
         ax.stairs(counts / draws.size, edges, fill=True, color=BLUE, alpha=0.6, label="Posterior")
         ax.stairs(np.diff(below), edges, color=ORANGE, lw=1, label="Record alone")
-        ax.set(xlabel="Rate (m/Myr)", xlim=limits, yticks=[])
+        ax.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))
+        ax.set(xlabel="Rate (m/Myr)", xlim=limits, ylim=(0, None), yticks=[])
         ax.set_title(strata.describe(layer), loc="left", fontsize="medium")
         ax.spines["left"].set_visible(False)
+    figure.supylabel("Probability (square-root scale)", fontsize="medium")
     key = figure.axes[0].get_legend_handles_labels()
     figure.legend(*key, frameon=False, fontsize="small", ncols=2, loc="outside upper right")
     return figure
