@@ -26,6 +26,7 @@ _ESS_AIM = 1250
 _ESS_PLAN = 2300
 _MOST_GROWTH = 12
 _PARAMETER_LENIENCY = 3  # the promise is for ages; a parameter needs a third as many draws
+_LOCAL_SHARE = 6
 
 _WARM_UP_DRAWS = 80
 _PILOT_DRAWS = 250
@@ -94,7 +95,12 @@ def _meets(diagnostics: Diagnostics, r_hat: float, ess: float) -> bool:
 
 
 def sample_until_converged(
-    chains: Sequence[Chain], ages: int, parameters: int, workload: Workload, run: Run
+    chains: Sequence[Chain],
+    ages: int,
+    parameters: int,
+    workload: Workload,
+    run: Run,
+    row_size: int | None = None,
 ) -> Sample:
     """Run ever longer rounds until the diagnostics pass or the bound is reached.
 
@@ -107,6 +113,7 @@ def sample_until_converged(
         parameters: The number of parameters that follow them.
         workload: The moves that the chains can make.
         run: The settings.
+        row_size: The length of a row, if it has further entries that need not converge.
     """
     draws, bound = run.sampling.draws, run.sampling.max_iterations
     if len(chains) * draws * ages > MAX_VALUES:
@@ -120,23 +127,25 @@ def sample_until_converged(
     share = min(1, sweeps_left / (2 * _PILOT_THINNING * (_WARM_UP_DRAWS + _PILOT_DRAWS)))
     lengths = int(share * _WARM_UP_DRAWS), int(share * _PILOT_DRAWS)
     plan = Round(np.full(len(workload.cost), _PILOT_THINNING), *lengths, first=True)
-    out = np.empty((len(chains), plan.draws, ages + parameters))
+    out = np.empty((len(chains), plan.draws, row_size or ages + parameters))
     iterations, too_few = 0, run.sampling.too_few_draws
     while True:
         _run_round(chains, plan, out, plan.work(workload), run)
         iterations += plan.length
         work_left -= plan.work(workload)
-        r_hat, bulk, tail = found = diagnose(out)
+        r_hat, bulk, tail = found = diagnose(out[..., : ages + parameters])
         judged = Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
         if not plan.first and (too_few or _meets(judged, _R_HAT_AIM, _ESS_AIM)):
             break
         effort = _next_effort(plan.effort(workload), judged, plan, len(chains), draws)
         if parameters:
-            # A slow parameter is tied to the curve's fine detail everywhere.
+            # A slow parameter is tied to the curve's detail everywhere, and a slow age may be
+            # waiting on a parameter.
             effort[:ages] = np.maximum(effort[:ages], effort[ages:].max() / _PARAMETER_LENIENCY)
+            effort[ages:] = np.maximum(effort[ages:], effort[:ages].max() / _LOCAL_SHARE)
         following = _affordable(effort, workload, draws, sweeps_left - iterations, work_left)
         if plan.first:
-            out = np.empty((len(chains), draws, ages + parameters))
+            out = np.empty((len(chains), draws, row_size or ages + parameters))
         elif following.thinning < plan.thinning or following.work(workload) <= plan.work(workload):
             break
         plan = following

@@ -13,6 +13,7 @@ from agedepth.inference.compiling import helper, kernel
 from agedepth.inference.moves import (
     Moves,
     Places,
+    age_at,
     draw_step,
     next_step,
     pinned_nodes,
@@ -115,19 +116,6 @@ def _typical_innovations(prior: Prior, span: float) -> Floats:
     return np.where(prior.rate > 0, mean, np.minimum(mean, span / 10 or np.inf))
 
 
-def draw_innovations(prior: Prior, cells: Ints, rng: np.random.Generator) -> Floats:
-    """Draws from the prior of these cells' innovations."""
-    from scipy.special import gammainc, gammaincinv
-
-    shape, rate, largest = prior.shape[cells], prior.rate[cells], prior.largest[cells]
-    if np.isinf(largest).all():
-        return rng.standard_gamma(shape) / rate
-    share = rng.random(cells.shape)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        cut_gamma = gammaincinv(shape, share * gammainc(shape, rate * largest)) / rate
-    return np.where(rate > 0, cut_gamma, share * largest)
-
-
 def start(target: Target, rng: np.random.Generator) -> State:
     """A rough curve through the midst of the dates, as scattered as the prior."""
     prior, centre = target.prior, target.centre
@@ -223,7 +211,7 @@ def advance(
                 steps[move] = next_step(steps[move], accepted, gain)
         if sweeps.row[sweep] >= 0:
             for probe in range(len(probes.cell)):
-                out[sweeps.row[sweep], probe] = _age_at(probes, probe, now.ages)
+                out[sweeps.row[sweep], probe] = age_at(probes, probe, now.ages)
             out[sweeps.row[sweep], -1] = _memory(state.logit_memory[0])
 
 
@@ -317,18 +305,12 @@ def _log_prior_ratio(prior: Prior, now: _Values, new: _Values, begin: int, end: 
 
 
 @helper
-def _age_at(places: Places, index: int, ages: Floats) -> float:
-    cell = np.uint64(places.cell[index])
-    return ages[cell] + places.fraction[index] * (ages[cell + np.uint64(1)] - ages[cell])
-
-
-@helper
 def _evaluate_dates(
     tables: Tables, dated: Places, now: _Values, new: _Values, begin: int, end: int
 ) -> float:
     change = 0.0
     for date in range(np.uint64(begin), np.uint64(end)):
-        new.log_likelihood[date] = look_up(tables, date, _age_at(dated, date, new.ages))
+        new.log_likelihood[date] = look_up(tables, date, age_at(dated, date, new.ages))
         change += new.log_likelihood[date] - now.log_likelihood[date]
     return change
 

@@ -28,6 +28,11 @@ class Places(NamedTuple):
     cell: Ints
     fraction: Floats
 
+    def ages(self, nodes: Floats) -> Floats:
+        """The ages at these places, from those at the nodes along the last axis."""
+        young, old = nodes.take(self.cell, axis=-1), nodes.take(self.cell + 1, axis=-1)
+        return young + self.fraction * (old - young)
+
 
 class Moves(NamedTuple):
     """Move i displaces nodes first..last by multiples of pattern[start:], from above to below.
@@ -161,6 +166,12 @@ def next_step(step: float, accepted: bool, gain: float) -> float:
     """Keep going until refused, then turn round (Gustafson 1998), which beats a random walk."""
     tuned = step * (1 + gain * (accepted - _ACCEPTANCE))
     return tuned if accepted else -tuned
+
+
+@helper
+def age_at(places: Places, index: int, ages: Floats) -> float:
+    cell = np.uint64(places.cell[index])
+    return ages[cell] + places.fraction[index] * (ages[cell + np.uint64(1)] - ages[cell])
 
 
 @helper

@@ -13,6 +13,9 @@ import numpy as np
 from agedepth.inference.compiling import helper
 from agedepth.units import Floats
 
+TABLE_SIGMAS = 6.0
+"""How far from its date a table's window should reach."""
+
 _HALF_WINDOW = 400
 _PER_OCTAVE = 24
 _OCTAVES = 14

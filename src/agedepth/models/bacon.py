@@ -10,9 +10,10 @@ from pydantic import Field, PositiveFloat, model_validator
 from agedepth.errors import InputError
 from agedepth.inference import gamma_rates
 from agedepth.inference.chains import Run, sample_until_converged
-from agedepth.inference.tables import tabulate
+from agedepth.inference.tables import TABLE_SIGMAS, tabulate
 from agedepth.models import survey
 from agedepth.models.base import Model
+from agedepth.models.hiatuses import hiatus_parameters
 from agedepth.models.mesh import Mesh, cut
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
@@ -24,7 +25,6 @@ _FEWEST_SECTIONS = 20
 _SECTIONS_PER_DATE = 1.5
 _RBACON_THICK = 5.0
 _OUTLIER_SHARE = 0.05
-_TABLE_SIGMAS = 6.0
 _STIFF = 0.9
 
 _SET_ELSEWHERE = {
@@ -91,7 +91,7 @@ class Bacon(Model):
         derived = {
             "thick": thick,
             "mem_depth": self.mem_depth or (1.0 if self.thick else thick / _RBACON_THICK),
-            "acc_mean": _derive_acc_mean(problem) if self.acc_mean is None else self.acc_mean,
+            "acc_mean": survey.mean_rate(problem) if self.acc_mean is None else self.acc_mean,
         }
         return self.model_copy(update=derived)
 
@@ -101,7 +101,7 @@ class Bacon(Model):
         mesh = cut(problem, self.thick, extra_cells=int(self.add_bottom))
         prior = self._prior(problem, mesh)
         likelihood = problem.likelihood
-        tables = tabulate(partial(self._log_likelihood, problem), *likelihood.window(_TABLE_SIGMAS))
+        tables = tabulate(partial(self._log_likelihood, problem), *likelihood.window(TABLE_SIGMAS))
         dated = mesh.locate(problem.date_depths)
         target = gamma_rates.pose(prior, tables, dated, *likelihood.rough_ages, mesh.ends)
         grid = mesh.grid(problem)
@@ -114,6 +114,7 @@ class Bacon(Model):
         sample = sample_until_converged(chains, len(probes.cell), 1, workload, run)
         (ensemble, diagnostics), memory = mesh.gather(grid, sample), sample.draws[..., -1].copy()
         weight = memory**prior.memory_power
+        (rng,) = run.generators(1, purpose=1)
         return Draws(
             ensemble,
             self._continuation(mesh, ensemble, weight, 0),
@@ -121,7 +122,8 @@ class Bacon(Model):
             diagnostics,
             sample.iterations,
             self._outlier_probability(problem, ensemble),
-            _parameters(problem, mesh, prior, ensemble, memory, *run.generators(1, purpose=1)),
+            _parameters(problem, mesh, prior, ensemble, memory, rng)
+            | hiatus_parameters(problem, ensemble, rng, self.hiatus_max),
             tuple(self._notes(problem, mesh, prior.typical_weight)),
         )
 
@@ -139,10 +141,8 @@ class Bacon(Model):
         shape = self._by_zone("acc_shape", len(mesh.first))[mesh.zone_of_cell]
         rate = shape / self._by_zone("acc_mean", len(mesh.first))[mesh.zone_of_cell]
         largest = np.full(len(shape), np.inf)
-        hiatuses = [level.hiatus for level in problem.section.breaks if level.hiatus]
-        for cell, hiatus in zip(mesh.jump_cells, hiatuses, strict=True):
-            shape[cell], rate[cell] = hiatus.shape_and_rate
-            largest[cell] = survey.longest_duration(hiatus, problem, self.hiatus_max)
+        jumps = mesh.jump_cells
+        shape[jumps], rate[jumps], largest[jumps] = survey.hiatus_priors(problem, self.hiatus_max)
         return gamma_rates.Prior(
             mesh.thickness,
             mesh.above_own_zone,
@@ -222,18 +222,6 @@ def _derive_thick(problem: Problem) -> float:
     return float(span / max(_FEWEST_SECTIONS, ceil(_SECTIONS_PER_DATE * (len(levels) - 1))))
 
 
-def _derive_acc_mean(problem: Problem) -> float:
-    slope = survey.typical_slope(problem)
-    if np.isnan(slope):
-        raise InputError(
-            "All the dates lie at one depth, so they give no rate. Add a date at another depth, "
-            "such as the core top, or set acc_mean."
-        )
-    # Dates that are all alike show only that the time between them is within their errors.
-    depth_span = np.ptp(problem.section.without_slumps(problem.date_depths))
-    return max(slope, float(np.median(problem.likelihood.rough_ages[1]) / depth_span))
-
-
 def _parameters(
     problem: Problem,
     mesh: Mesh,
@@ -257,16 +245,9 @@ def _parameters(
             label,
             f"{problem.duration_unit}/{problem.depth_unit}",
             innovation[..., 0],
-            gamma_rates.draw_innovations(prior, cell[..., 0], rng),
+            rng.gamma(prior.shape[cell], 1 / prior.rate[cell])[..., 0],
         )
     parameters["memory"] = Parameter(
         "Memory", "", memory, rng.beta(prior.memory_a, prior.memory_b, size)
     )
-    for jump, cell in enumerate(mesh.jump_cells):
-        parameters[f"hiatus_{jump + 1}"] = Parameter(
-            f"Hiatus at {problem.describe(ensemble.jump_depth[0, 0, jump])}",
-            problem.duration_unit,
-            ensemble.jump_duration[..., jump],
-            gamma_rates.draw_innovations(prior, np.full(size, cell), rng),
-        )
     return parameters

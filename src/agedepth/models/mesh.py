@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, floor
+from itertools import pairwise
+from math import floor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,11 @@ class Mesh:
     def jump_cells(self) -> Ints:
         """The cell of each hiatus."""
         return self.last[:-1][self.first[1:] > self.last[:-1]]
+
+    @cached_property
+    def deposits(self) -> Ints:
+        """The cells that are not hiatuses."""
+        return np.delete(np.arange(len(self.level) - 1), self.jump_cells)
 
     @cached_property
     def zone_of_cell(self) -> Ints:
@@ -127,22 +133,53 @@ def cut(problem: Problem, thickness: float, extra_cells: int = 0) -> Mesh:
     A zone that ends at a break is divided evenly into cells no thicker than `thickness`. The last
     zone has cells of just that thickness, to below the base, and then `extra_cells` more.
     """
-    section = problem.section
-    top, base = problem.extent
-    limits = section.without_slumps([top, *(level.depth for level in section.breaks), base])
+    limits = _zone_limits(problem)
     if (limits[-1] - limits[0]) / thickness > MAX_CELLS:
         raise InputError(
             f"Sections of {thickness:g} over {limits[-1] - limits[0]:g} of depth would pass the "
             f"limit of {MAX_CELLS:,} sections. Check the depths, or choose thicker sections."
         )
-    levels, first, last = [limits[0]], [0], []
-    for level, start, end in zip(section.breaks, limits, limits[1:], strict=False):
-        count = ceil((end - start) / thickness - _ROUNDING)
-        levels += list(np.linspace(start, end, count + 1)[1:])
-        last.append(len(levels) - 1)
-        if level.hiatus:
-            levels.append(levels[-1])
-        first.append(len(levels) - 1)
+    zones = [_divided(np.unique(ends), thickness) for ends in pairwise(limits[:-1])]
     count = floor((limits[-1] - limits[-2]) / thickness + _ROUNDING) + 1 + extra_cells
-    levels += list(limits[-2] + thickness * np.arange(1, count + 1))
+    return _joined(problem.section, [*zones, limits[-2] + thickness * np.arange(count + 1)])
+
+
+def cut_at(
+    problem: Problem, levels: Floats, thickness: float, closest: float = 0.0, fewest: int = 1
+) -> Mesh:
+    """Cut the problem's extent at these levels, and evenly in between.
+
+    Args:
+        problem: The problem.
+        levels: Ascending depths, without slumps.
+        thickness: The most that a cell may have.
+        closest: A level within this of the last one, or of a zone's end, is passed over.
+        fewest: The fewest cells from one level to the next.
+    """
+    zones = []
+    for top, base in pairwise(_zone_limits(problem)):
+        kept = [top]
+        for level in levels[(levels > top) & (levels < base - closest)].tolist():
+            if level > kept[-1] + closest:
+                kept.append(level)
+        zones.append(_divided(np.unique([*kept, base]), thickness, fewest))
+    return _joined(problem.section, zones)
+
+
+def _zone_limits(problem: Problem) -> Floats:
+    top, base = problem.extent
+    return problem.section.without_slumps([top, *(b.depth for b in problem.section.breaks), base])
+
+
+def _divided(levels: Floats, thickness: float, fewest: int = 1) -> Floats:
+    counts = np.maximum(np.ceil(np.diff(levels) / thickness - _ROUNDING), fewest).astype(int)
+    return np.interp(np.arange(counts.sum() + 1), np.append(0, counts.cumsum()), levels)
+
+
+def _joined(section: Section, zones: list[Floats]) -> Mesh:
+    levels, first, last = list(zones[0]), [0], []
+    for level, zone in zip(section.breaks, zones[1:], strict=True):
+        last.append(len(levels) - 1)
+        first.append(len(levels) - (level.hiatus is None))
+        levels += list(zone[level.hiatus is None :])
     return Mesh(section, np.array(levels), np.array(first), np.array([*last, len(levels) - 1]))

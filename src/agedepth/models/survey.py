@@ -7,6 +7,7 @@ import numpy as np
 from agedepth.errors import InputError
 from agedepth.posterior.problem import Problem
 from agedepth.section import Hiatus
+from agedepth.units import Floats
 
 _MOST_DATES_COMPARED = 300
 
@@ -29,6 +30,47 @@ def typical_slope(problem: Problem) -> float:
             slopes = time[pairs] / distance[pairs]
             slope = float(np.quantile(slopes, 0.5, weights=distance[pairs], method="inverted_cdf"))
     return slope
+
+
+def mean_rate(problem: Problem) -> float:
+    """A positive time per depth to centre a prior on."""
+    slope = typical_slope(problem)
+    if np.isnan(slope):
+        raise InputError(
+            "All the dates lie at one depth, so they give no rate. Add a date at another depth, "
+            "such as the core top, or use Bacon with a given acc_mean."
+        )
+    # Dates that are all alike show only that the time between them is within their errors.
+    depth_span = np.ptp(problem.section.without_slumps(problem.date_depths))
+    return max(slope, float(np.median(problem.likelihood.rough_ages[1]) / depth_span))
+
+
+def rough_curve(problem: Problem, rng: np.random.Generator | None = None) -> Floats:
+    """Ages at the dates that never decrease and ignore lone outliers; scattered if `rng` is given."""
+    centre, spread = problem.likelihood.rough_ages
+    ages = centre if rng is None else rng.normal(centre, spread)
+    padded = np.pad(ages, 1, "edge")
+    ages = np.median([padded[:-2], ages, padded[2:]], axis=0)
+    return np.sort(ages)
+
+
+def local_rates(problem: Problem, typical: float) -> Floats:
+    """Roughly the time per depth at each date, within a factor of five of the typical one."""
+    levels, ages = problem.section.without_slumps(problem.date_depths), rough_curve(problem)
+    reach = np.ptp(levels) / 10
+    top, base = np.maximum(levels - reach, levels[0]), np.minimum(levels + reach, levels[-1])
+    rates = (np.interp(base, levels, ages) - np.interp(top, levels, ages)) / (base - top)
+    return rates.clip(typical / 5, typical * 5)
+
+
+def hiatus_priors(problem: Problem, default: float | None = None) -> Floats:
+    """The shape, rate and upper limit of each hiatus's gamma prior, as (3, hiatus)."""
+    priors = [
+        (*level.hiatus.shape_and_rate, longest_duration(level.hiatus, problem, default))
+        for level in problem.section.breaks
+        if level.hiatus
+    ]
+    return np.reshape(priors, (-1, 3)).T
 
 
 def longest_duration(hiatus: Hiatus, problem: Problem, default: float | None = None) -> float:
