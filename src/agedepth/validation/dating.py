@@ -11,7 +11,7 @@ from agedepth.errors import InputError
 from agedepth.evidence.dates import CALENDAR, Dates
 from agedepth.radiocarbon import Curve, get_curve
 from agedepth.settings import Settings
-from agedepth.units import YEARS_PER_UNIT, Floats
+from agedepth.units import DURATION_UNIT, YEARS_PER_UNIT, Floats
 from agedepth.validation.truths import Seed, Truth
 
 MAX_DATES = 2000
@@ -85,7 +85,14 @@ class Dating(Settings):
     def _error(self, truth: Truth) -> float:
         if self.error is None and truth.age_unit == "Ma":
             raise InputError(f"{truth.name} is in Ma. Give the error of its dates, in Myr.")
-        return self.error or _USUAL_ERROR_YEARS / YEARS_PER_UNIT[truth.age_unit]
+        error = self.error or _USUAL_ERROR_YEARS / YEARS_PER_UNIT[truth.age_unit]
+        if error > np.ptp(truth.age):
+            unit = DURATION_UNIT[truth.age_unit]
+            raise InputError(
+                f"{truth.name} spans {np.ptp(truth.age):g} {unit}, less than the error of a date, "
+                f"{error:g} {unit}. Check the table's age_unit, or give a smaller error."
+            )
+        return error
 
     def _curve(self, truth: Truth) -> Curve | None:
         given = self.curve or (CALENDAR if truth.age_unit == "Ma" else "intcal20")

@@ -59,8 +59,8 @@ def score(draws: ArrayLike, truth: ArrayLike, steps: int = DURATION_STEPS) -> di
     if not 0 < steps < true_ages.size:
         raise InputError(f"steps must be from 1 to {true_ages.size - 1}, not {steps}.")
     ages = ages.reshape(-1, true_ages.size)
-    of_durations = _measures(durations(ages, steps), durations(true_ages, steps))
-    return _measures(ages, true_ages) | {f"duration_{k}": v for k, v in of_durations.items()}
+    of_durations = measures(durations(ages, steps), durations(true_ages, steps))
+    return measures(ages, true_ages) | {f"duration_{k}": v for k, v in of_durations.items()}
 
 
 def durations(ages: Floats, steps: int) -> Floats:
@@ -68,6 +68,7 @@ def durations(ages: Floats, steps: int) -> Floats:
     return ages[..., steps:] - ages[..., :-steps]
 
 
-def _measures(draws: Floats, truth: Floats) -> dict[str, float]:
+def measures(draws: Floats, truth: Floats) -> dict[str, float]:
+    """`rmse`, `crps`, `cover67` and `cover95` of any quantity."""
     covered = {name: coverage(draws, truth, mass) for name, mass in NOMINAL_COVERAGE.items()}
     return {"rmse": rmse(draws, truth), "crps": crps(draws, truth), **covered}

@@ -29,6 +29,7 @@ class Truth:
         name: What tables and figures call it.
         age_unit: The unit of the ages.
         depth_unit: The unit of the depths, if known.
+        notes: How its table was understood.
     """
 
     depth: Floats
@@ -36,6 +37,7 @@ class Truth:
     name: str = "truth"
     age_unit: AgeUnit = "yr"
     depth_unit: str | None = None
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for column in ("depth", "age"):
