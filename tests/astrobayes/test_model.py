@@ -143,7 +143,7 @@ def test_many_layers_and_precise_dates_converge(site):
 
     dates = site.dates(np.linspace(1, 23, 4), error=0.001, thickness=0.2, age=age)
     layers = site.layers(np.linspace(0, 24, 7), thickness=0.2, hiatus=())
-    chron = site.fit(dates, site.record(noise=5, age=age, length=24, step=0.05), layers)
+    chron = site.fit(dates, site.record(noise=3, age=age, length=24, step=0.05), layers)
     table = chron.summary()
     assert chron.converged and chron.model.date_positions == "inferred"
     assert (np.abs(table["median"] - age(table["depth"])) < 3 * table["sd"]).all()

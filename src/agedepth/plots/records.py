@@ -82,7 +82,7 @@ def plot_tuned(posterior: Posterior) -> Figure:
 def _evolutive(record: Record, window: float, highest: float) -> EvolutiveSpectrum | None:
     """With a window that suits the record, or None if the record is too short for any."""
     length = record.step * (len(record) - 1)
-    window = min(max(window, 2 * _FEWEST_POINTS * record.step), length / 3)
+    window = min(max(window, 2 * _FEWEST_POINTS * record.step), record.step * record.measured / 4)
     if window < _FEWEST_POINTS * record.step:
         return None
     step = max(window / 30, length / 600)
