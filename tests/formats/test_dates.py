@@ -149,8 +149,6 @@ def test_what_tables_and_options_mean(read, text, options, expected):
         ("core,age,error,depth\n8,900,30,1\n9,900,30,2", {}, r"2 cores \(8, 9\)"),
         ("id,age,age_sd,position\na,1200,30,1", {}, "astroBayes.*age_unit"),
         ("id,age,age_sd,position\na,94,0.1,1\nb,93,0.1,2", {}, "axis="),
-        (DEEP.replace("0,G", "0,U"), {}, "row 3.*uniform"),
-        (DEEP.replace("b,", "a,"), {}, "rows 2, 3.*sums the densities"),
         ("depth,cal age (ka),error\n1,12,0.1", {"age_unit": "yr"}, "contradicts"),
         ("depth (m),age,error\n1,1200,30", {"depth_unit": "cm"}, "contradicts"),
         ("depth,14C age,2sd\n1,1200,30", {"sigma": 1}, "contradicts"),

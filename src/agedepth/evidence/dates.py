@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
 from agedepth.errors import InputError
+from agedepth.evidence.analyses import Analyses
 from agedepth.evidence.factors import FactorKind
 from agedepth.radiocarbon import Curve
 from agedepth.units import AgeUnit, Floats
@@ -16,13 +18,14 @@ CALENDAR = "calendar"
 """The `curve` of a date that needs no calibration."""
 
 REQUIRED_COLUMNS = ("id", "depth", "age", "error", "curve")
-OPTIONAL_COLUMNS = {
+OPTIONAL_COLUMNS: dict[str, float | str] = {
     "delta_r": 0.0,
     "delta_std": 0.0,
     "thickness": 0.0,
     "t_a": np.nan,
     "t_b": np.nan,
     "outlier_prior": np.nan,
+    "analyses": "",
 }
 """Each with its value when left out. NaN leaves the choice to the model."""
 
@@ -37,7 +40,9 @@ class Dates:
         table: A row a date, from the top down. `age`, `error` (1 sigma), `delta_r` and `delta_std`
             are in `age_unit`, before 1950; for a radiocarbon date they are radiocarbon ages.
             `curve` is "calendar" or a key of `curves`. `depth` is the middle of the sample and
-            `thickness` its full extent. Further columns are the user's own, as text.
+            `thickness` its full extent. `analyses` is empty unless a calendar age is uniform or a
+            sum of several (see `Analyses`); `age` and `error` are then its mean and sd. Further
+            columns are the user's own, as text.
         curves: The calibration curves that the table names.
         age_unit: The unit of the ages, and of every age reported for them.
         depth_unit: The unit of `depth`, if known. It serves only as a label.
@@ -77,6 +82,12 @@ class Dates:
     def column(self, name: str) -> Floats:
         """A numeric column of the table."""
         return self.table[name].to_numpy(dtype=float)
+
+    @cached_property
+    def analyses(self) -> dict[int, Analyses]:
+        """The dates that are not a single normal measurement, by row."""
+        texts = enumerate(self.table["analyses"])
+        return {row: Analyses.from_text(text) for row, text in texts if text}
 
     @property
     def positions(self) -> Floats:

@@ -58,6 +58,8 @@ class DateLikelihood:
             )
             young[rows] = limits[0] / years
             old[rows] = np.maximum(limits[1] / years, young[rows] + self.error[rows])
+        for row, analyses in self.dates.analyses.items():
+            young[row], old[row] = analyses.window(sigmas)
         return young, old
 
     @cached_property
@@ -69,13 +71,21 @@ class DateLikelihood:
     def residuals(self, ages: Floats) -> Floats:
         """By how many errors each date is older than it would be at these true ages."""
         expected, variance = self._expect(ages)
-        return (self.measurement[:, None] - expected) / np.sqrt(variance)
+        return self._residuals(ages, expected, variance)
 
     def log_normal(self, ages: Floats) -> Floats:
-        """The log density of each measurement under normal errors."""
+        """The log density of each measurement under normal errors, or as its `analyses` say."""
         expected, variance = self._expect(ages)
         squared = (self.measurement[:, None] - expected) ** 2
-        return -0.5 * (squared / variance + np.log(2 * np.pi * variance))
+        result = -0.5 * (squared / variance + np.log(2 * np.pi * variance))
+        for row, analyses in self.dates.analyses.items():
+            result[row] = analyses.log_density(ages[row])
+        return result
+
+    def misfit(self, ages: Floats) -> tuple[Floats, Floats]:
+        """By how much each measurement is older than expected at these ages, and its variance."""
+        expected, variance = self._expect(ages)
+        return self.measurement[:, None] - expected, variance
 
     def log_student(self, ages: Floats, t_a: Floats, t_b: Floats) -> Floats:
         """Bacon's t likelihood (Christen & Pérez 2009), up to a constant. Exact dates stay normal.
@@ -84,7 +94,7 @@ class DateLikelihood:
         curve's ends it varies tenfold and leaving it out would draw ages there, so it is kept.
         """
         expected, variance = self._expect(ages)
-        half_square = (self.measurement[:, None] - expected) ** 2 / (2 * variance)
+        half_square = self._residuals(ages, expected, variance) ** 2 / 2
         result = -(t_a[:, None] + 0.5) * np.log(t_b[:, None] + half_square)
         result[self.exact] = -half_square[self.exact]
         for curve, rows in self._by_curve():
@@ -92,6 +102,12 @@ class DateLikelihood:
                 at_end = self.error**2 + (curve.at(end)[1] / self._years) ** 2
                 outside = np.nonzero(rows[:, None] & beyond(ages, end / self._years))
                 result[outside] -= 0.5 * np.log(variance[outside] / at_end[outside[0]])
+        return result
+
+    def _residuals(self, ages: Floats, expected: Floats, variance: Floats) -> Floats:
+        result = (self.measurement[:, None] - expected) / np.sqrt(variance)
+        for row, analyses in self.dates.analyses.items():
+            result[row] = analyses.residuals(ages[row])
         return result
 
     def _expect(self, ages: Floats) -> tuple[Floats, Floats]:

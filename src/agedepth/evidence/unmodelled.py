@@ -29,10 +29,15 @@ class Unmodelled:
         ages = self._centre + ndtri(level) * self._error
         if self._radiocarbon.size:
             ages[self._radiocarbon] = self._calibrated.quantile(level) / self._years
+        for row, analyses in self._dates.analyses.items():
+            ages[row] = analyses.quantile(level)
         return ages
 
     def density(self, index: int) -> tuple[Floats, Floats]:
         """Ascending ages and one date's density at each, scaled to a peak of 1."""
+        if index in self._dates.analyses:
+            ages, density = self._dates.analyses[index].curve
+            return ages, density / density.max()
         if index not in self._radiocarbon:
             return self._centre[index] + self._error[index] * _SIGMAS, np.exp(-(_SIGMAS**2) / 2)
         ages, density = self._calibrated.density(int(np.searchsorted(self._radiocarbon, index)))

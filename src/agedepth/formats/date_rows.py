@@ -1,7 +1,5 @@
 """Which rows of a date table are used, and what each is called."""
 
-from collections import Counter
-
 from agedepth.formats.cells import as_flag, as_text, is_missing
 from agedepth.formats.date_columns import Layout
 from agedepth.formats.date_options import DateOptions
@@ -64,19 +62,6 @@ def rows_in_use(
 
     for i in _marked(table, layout, kept, "limit", True, faults):
         faults.add(table.rows[i], f"the age is only a limit, {LIMIT_REMEDY}")
-    if column := layout.roles.get("distribution"):
-        repeats = Counter(ids[i] for i in kept)
-        for i in kept:
-            shape = as_text(column.cells[i])
-            if shape.lower() not in ("g", "gaussian", "normal", "n", ""):
-                what = "a uniform date" if shape.lower() in ("u", "uniform") else "not Gaussian"
-                faults.add(table.rows[i], f"{column} is {quoted(shape)}, {what}, {LIMIT_REMEDY}")
-            if layout.convention == "modifiedBChron" and repeats[ids[i]] > 1:
-                faults.add(
-                    table.rows[i],
-                    f"modifiedBChron sums the densities of the rows named {quoted(ids[i])}, "
-                    "which no model does; give one age for the bed",
-                )
     return kept
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from agedepth.evidence.dates import CALENDAR, COLUMNS, Dates
 from agedepth.formats.cells import as_text
 from agedepth.formats.date_ages import Ages, convert_ages, find_age_unit
+from agedepth.formats.date_analyses import join_analyses
 from agedepth.formats.date_checks import check_plausible
 from agedepth.formats.date_columns import Layout, find_layout
 from agedepth.formats.date_curves import load_curves, name_curves
@@ -83,6 +84,7 @@ def dates_from_table(table: Table, options: DateOptions) -> Dates:
             **_carried_through(layout),
         }
     )
+    frame = join_analyses(frame, table, layout, options, notes)
     return Dates(
         frame,
         curves,

@@ -1,0 +1,170 @@
+"""OxCal's P_Sequence (Bronk Ramsey 2008; Bronk Ramsey & Lee 2013), and its order-only Sequence."""
+
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import PositiveFloat, model_validator
+
+from agedepth.errors import InputError
+from agedepth.inference.chains import Run
+from agedepth.models.deposition import FIXED, Dating, Deposition
+from agedepth.models.filling import GammaProcess, by_chain, fill
+from agedepth.models.levels import Levels, find_levels, within_cells
+from agedepth.models.segments import Segments
+from agedepth.posterior.problem import Problem
+from agedepth.posterior.result import Draws, Parameter
+from agedepth.units import Floats
+
+_K_CELLS = 10
+_EVENTS = 100.0  # k0 times the dated thickness: OxCal's usual 1 per cm in a core of 1 m
+_FEWEST_EVENTS, _MOST_EVENTS = 1e-4, 1e10
+_ORDER_ONLY_SHAPE = 2.0  # leaves the middle of a gap uniform between its ends
+
+
+class Bounded(Deposition):
+    """A sequence between two outer boundaries.
+
+    Attributes:
+        top: The depth of the upper boundary. By default that of the top date, and ages above it
+            are extrapolated, so that asking for them does not change the model.
+        base: The same for the lower one.
+        age_limits: The youngest and oldest possible age. By default they lie far past the dates.
+        uniform_span_prior: OxCal's option: with inner boundaries, keep the whole span's prior flat.
+    """
+
+    top: float | None = None
+    base: float | None = None
+    age_limits: tuple[float, float] | None = None
+    uniform_span_prior: bool = True
+
+    def attach(self, problem: Problem) -> tuple[Dating, tuple[float, float] | None]:
+        """The dates on their levels, and the limits on age if there are any."""
+        dating = Dating.of(find_levels(problem, self.top, self.base), self.factors(problem))
+        if self.age_limits is None:
+            return dating, None
+        young, old = max(min(self.age_limits), problem.youngest), max(self.age_limits)
+        windows = dating.levels.windows
+        if young >= min(old, windows[:, 1].max()) or old <= windows[:, 0].min():
+            raise InputError(f"{type(self).__name__}: no date lies within age_limits.")
+        return dating, (young, old)
+
+
+class PSequence(Bounded):
+    """Sediment that arrives in equal steps at random times, `k` steps to a unit of depth.
+
+    A larger k gives a straighter model. Each zone between boundaries and hiatuses has its own mean
+    rate, and all share one k.
+
+    Attributes:
+        k: A fixed k. By default it is inferred.
+        k0: The middle of its prior. By default, 100 steps over the dated depths, in any unit.
+        log_k: The limits of the uniform prior on log10(k / k0).
+        k_floor: As in OxCal, rule out a k that gives any zone fewer steps than it has gaps between
+            levels. By default this holds only if `k0` is given.
+    """
+
+    name: ClassVar[str] = "psequence"
+
+    k: PositiveFloat | None = None
+    k0: PositiveFloat | None = None
+    log_k: tuple[float, float] = (-2.0, 2.0)
+    k_floor: bool | None = None
+
+    @model_validator(mode="after")
+    def _check_k(self) -> Self:
+        if self.k is not None and (self.k0 is not None or self.log_k != (-2, 2)):
+            raise ValueError("give either a fixed 'k', or 'k0' and 'log_k' for its prior")
+        if not -20 <= self.log_k[0] < self.log_k[1] <= 20:
+            raise ValueError("'log_k' must be two ascending powers of ten, such as (-2, 2)")
+        return self
+
+    def resolve(self, problem: Problem) -> Self:
+        """Derive `k0` and the outlier model."""
+        thickness = float(np.ptp(find_levels(problem).place))
+        k0 = self.k or self.k0 or _EVENTS / thickness
+        fewest, most = k0 * thickness * 10 ** np.array(FIXED if self.k else self.log_k)
+        if fewest < _FEWEST_EVENTS or most > _MOST_EVENTS:
+            raise InputError(
+                f"PSequence: k times the dated thickness must be from {_FEWEST_EVENTS:g} to "
+                f"{_MOST_EVENTS:g}. k counts steps per {problem.depth_unit}."
+            )
+        floor = self.k0 is not None if self.k_floor is None else self.k_floor
+        derived = {} if self.k else {"k0": k0, "k_floor": floor}
+        return super().resolve(problem).model_copy(update=derived)
+
+    def sample(self, problem: Problem, run: Run) -> Draws:
+        """Draw from the posterior with the exact solver."""
+        k0, (rng,) = self.k or self.k0, run.generators(1, purpose=1)
+        assert k0 is not None
+        dating, limits = self.attach(problem)
+        levels = dating.levels
+        segments = Segments(levels, k0 * levels.thickness, self.uniform_span_prior)
+        log_k = FIXED if self.k else np.linspace(*self._log_k_limits(segments), _K_CELLS + 1)
+        solution, paths = segments.sample(dating, log_k, run, limits)
+        grid = solution.chain.grid
+        log_k = np.log10(k0) + within_cells(grid.roughness, paths.case, rng)
+        k = 10 ** log_k[:, None]
+        process = gamma_process(levels, paths.ages, k * levels.thickness, rng)
+        draws = fill(levels, (levels.place, paths.ages), levels.jumps, process, solution.error, run)
+        note, parameters = f"P_Sequence: k = {k0:.3g} per {problem.depth_unit}.", {}
+        if not self.k:
+            low, median, high = np.quantile(k, [0.025, 0.5, 0.975])
+            least, most = k0 * 10 ** grid.roughness[[0, -1]]
+            note = (
+                f"P_Sequence: k = {median:.2g} per {problem.depth_unit} ({low:.2g} to {high:.2g}), "
+                f"from a prior of {least:.2g} to {most:.2g}."
+            )
+            prior = rng.uniform(np.log10(least), np.log10(most), len(k))
+            unit = f"log10 per {problem.depth_unit}"
+            parameters["log_k"] = Parameter("k", unit, by_chain(log_k, run), by_chain(prior, run))
+        draws = replace(
+            draws, notes=(note, *draws.notes), parameters={**parameters, **draws.parameters}
+        )
+        return dating.judge(draws, grid, paths, run)
+
+    def _log_k_limits(self, segments: Segments) -> tuple[float, float]:
+        low, high = self.log_k
+        if self.k_floor:
+            means = [segments.shapes[first:last].mean() for first, last in segments.spans]
+            low = max(low, -float(np.log10(min(means))))
+        if low >= high:
+            raise InputError(
+                "PSequence: the levels lie closer than the largest k allows for. Check that k0 is "
+                f"in steps per {segments.levels.problem.depth_unit}, or set k_floor=False."
+            )
+        return low, high
+
+
+class Sequence(Bounded):
+    """Order alone: within each zone the dated levels' ages are uniform, whatever their spacing."""
+
+    name: ClassVar[str] = "sequence"
+
+    def sample(self, problem: Problem, run: Run) -> Draws:
+        """Draw from the posterior with the exact solver."""
+        dating, limits = self.attach(problem)
+        levels, (rng,) = dating.levels, run.generators(1, purpose=1)
+        shapes = np.sign(levels.thickness)
+        segments = Segments(levels, shapes, self.uniform_span_prior)
+        solution, paths = segments.sample(dating, FIXED, run, limits)
+        shapes = np.tile(_ORDER_ONLY_SHAPE * shapes, (len(paths.ages), 1))
+        process = gamma_process(levels, paths.ages, shapes, rng)
+        draws = fill(levels, (levels.place, paths.ages), levels.jumps, process, solution.error, run)
+        return dating.judge(draws, solution.chain.grid, paths, run)
+
+
+def gamma_process(
+    levels: Levels, ages: Floats, shapes: Floats, rng: np.random.Generator
+) -> GammaProcess:
+    """A process with these (draw, step) shapes, which goes on past each end as its zone went."""
+    zones = [(first, last) for first, last in levels.zones if last > first]
+    slopes, ks = [], []
+    for first, last in (zones[0], zones[-1]):
+        thickness = levels.place[last] - levels.place[first]
+        total = np.minimum(shapes[:, first:last].sum(axis=1), _MOST_EVENTS)
+        # The zone's own mean rate is known only as well as so many steps can show it.
+        doubt = total / rng.standard_gamma(total + 1)
+        slopes.append((ages[:, last] - ages[:, first]) / thickness * doubt)
+        ks.append(total / thickness)
+    return GammaProcess(shapes, np.column_stack(slopes), np.column_stack(ks))
