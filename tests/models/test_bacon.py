@@ -160,3 +160,43 @@ def test_a_modern_leaf_is_not_forced_into_the_fifties():
 def test_what_cannot_be_fitted_is_refused(calendar_dates, depths, ages, settings, message):
     with pytest.raises(ad.InputError, match=message):
         ad.fit(calendar_dates(depths, ages), ad.Bacon(**settings))
+
+
+SLOW_BASE = [0, 100, 200, 300, 400, 500, 600, 650, 700]
+
+
+@pytest.mark.filterwarnings("ignore::agedepth.ConvergenceWarning")
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_chains_do_not_all_settle_for_dropping_sound_dates(calendar_dates, seed):
+    dates = calendar_dates(SLOW_BASE, [0, 500, 1000, 1500, 2000, 2500, 3000, 6500, 10_000])
+    model, short = ad.Bacon(thick=35, acc_mean=5, mem_depth=7), ad.Sampling(max_iterations=8000)
+    fit = ad.fit(dates, model, sampling=short, seed=seed)
+    assert fit.ages(700).quantile(0.9) > 9900
+
+
+def test_each_zone_s_rate_is_derived_from_its_own_dates(calendar_dates):
+    dates = calendar_dates(SLOW_BASE, [0, 500, 1000, 1500, 2000, 2500, 3000, 8000, 13_000], 50)
+    fit = ad.fit(dates, ad.Bacon(), section=ad.Section(boundaries=[600]), seed=1)
+    assert fit.model.acc_mean == pytest.approx((5, 100))
+    assert median(fit, 700) == pytest.approx(13_000, abs=60)
+
+
+def test_derived_sections_follow_a_densely_dated_top(calendar_dates):
+    ages, errors = (
+        [-70, -62, -45, -13, 40, 110, 1400, 5700, 10_200],
+        [1, 1, 2, 2, 8, 15, 30, 40, 50],
+    )
+    dates = calendar_dates([0, 5, 10, 15, 20, 25, 100, 300, 500], ages, errors)
+    assert ad.fit(dates, ad.Bacon(), seed=1).dates()["residual"].abs().max() < 1.5
+
+
+@pytest.mark.filterwarnings("ignore::agedepth.ExtrapolationWarning")
+def test_dates_that_give_no_rate_give_no_confident_extrapolation(calendar_dates):
+    ages = ad.fit(calendar_dates([10, 12], [1000, 1010]), ad.Bacon(), seed=1).ages(50) - 1000
+    assert ages.quantile(0.975) > 10 * ages.quantile(0.025)
+
+
+def test_exact_dates_that_the_curve_cannot_meet_are_refused(calendar_dates):
+    dates = calendar_dates([0, 1, 2, 100], [-60, -57, -13, 2000], [0, 0, 0, 30])
+    with pytest.raises(ad.InputError, match="error of 0"):
+        ad.fit(dates, ad.Bacon(thick=5), seed=1)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from math import ceil
 from threading import Event
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ _LOCAL_SHARE = 6
 _WARM_UP_DRAWS = 80
 _PILOT_DRAWS = 250
 _PILOT_THINNING = 3
+_LEAST_SWEEPS_A_DRAW = 2.1
 _MOST_SWEEPS = 5_000_000
 _WORK_PER_CALL = 1_000_000  # in simple moves: short enough for Ctrl-C to be felt at once
 _WORK_BOUND = 200_000_000  # for one chain: about half a minute
@@ -120,6 +122,11 @@ def sample_until_converged(
         raise InputError(
             f"{len(chains)} chains of {draws:,} draws at {ages:,} depths pass the limit of "
             f"{MAX_VALUES:,} values. Ask for fewer draws or a coarser model."
+        )
+    if bound is not None and bound < _LEAST_SWEEPS_A_DRAW * draws:
+        raise InputError(
+            f"max_iterations = {bound} is too few to warm up and keep {draws:,} draws. "
+            f"Give at least {ceil(_LEAST_SWEEPS_A_DRAW * draws):,}."
         )
     sweeps_left = bound or _MOST_SWEEPS
     work_left = np.inf if bound else max(_WORK_BOUND, 30_000 * workload.cost.sum())

@@ -91,13 +91,13 @@ def pose(
         ends: The first and last node of every zone.
     """
     cells = len(prior.thickness)
-    duration = prior.thickness * _typical_innovations(prior, np.ptp(centre) if centre.size else 0)
+    duration = prior.thickness * _typical_innovations(prior, np.ptp(centre))
     weight = (duration[dated.cell] / spread) ** 2
     pinned, precise = pinned_nodes(dated, ends), weight > _PRECISE
     precisely = pinned_nodes(Places(dated.cell[precise], dated.fraction[precise]), ends)
     choices = {tuple(nodes) for nodes in (pinned, precisely, np.union1d(pinned[::4], ends), ends)}
     held = np.array([np.isin(np.arange(cells + 1), nodes) for nodes in sorted(choices)])
-    scale = np.sqrt((duration**2).sum()) + (np.median(spread) if spread.size else 0)
+    scale = max(np.sqrt((duration**2).sum()), np.ptp(centre) / 2) + np.median(spread)
     return Target(
         prior,
         tables,
@@ -116,23 +116,27 @@ def _typical_innovations(prior: Prior, span: float) -> Floats:
     return np.where(prior.rate > 0, mean, np.minimum(mean, span / 10 or np.inf))
 
 
-def start(target: Target, rng: np.random.Generator) -> State:
-    """A rough curve through the midst of the dates, as scattered as the prior."""
+def start(target: Target, rng: np.random.Generator, through: Floats | None = None) -> State:
+    """A curve as rough as the prior, in the midst of the dates or through these ages of them."""
     prior, centre = target.prior, target.centre
+    place, nodes = target.dated.cell + target.dated.fraction, np.arange(len(prior.linked) + 1)
     memory = np.clip(rng.beta(prior.memory_a, prior.memory_b), 0.01, 0.99)
     weight = memory**prior.memory_power
-    slopes = _typical_innovations(prior, np.ptp(centre) if centre.size else 0)
-    slopes *= np.where(
-        np.isinf(prior.largest),
-        0.02 + rng.standard_gamma(prior.shape) / prior.shape,
-        rng.uniform(0.1, 1.9, len(slopes)),
-    )
+    slopes = _typical_innovations(prior, np.ptp(centre))
+    if through is not None:
+        following = np.diff(np.interp(nodes, place, through)) / prior.thickness
+        slopes = np.clip(following, slopes / 50, prior.largest / 2)
+    else:
+        slopes *= np.where(
+            np.isinf(prior.largest),
+            0.02 + rng.standard_gamma(prior.shape) / prior.shape,
+            rng.uniform(0.1, 1.9, len(slopes)),
+        )
     for cell in np.flatnonzero(prior.linked)[::-1].tolist():
         slopes[cell] += weight * (slopes[cell + 1] - slopes[cell])
     ages = np.concatenate([[0.0], np.cumsum(slopes * prior.thickness)])
-    at_dates = np.interp(target.dated.cell + target.dated.fraction, np.arange(len(ages)), ages)
-    shift = np.median(centre - at_dates) if centre.size else -np.inf
-    ages += max(shift, prior.youngest + 1e-3 * target.age_scale)
+    shift = np.median(centre - np.interp(place, nodes, ages))
+    ages += max(shift, prior.youngest + 1e-6 * target.age_scale)
     steps = np.full(len(target.moves.nodes) + len(target.held), 0.2)
     return State(ages, np.array([np.log(memory / (1 - memory))]), steps)
 
@@ -171,7 +175,7 @@ def advance(
     _copy(new, now, 0, nodes, 0, nodes - 1, 0, dates)
     prior, moves, steps = target.prior, target.moves, state.steps
     for sweep in range(len(sweeps.row)):
-        heat, gain = sweeps.heat[sweep], sweeps.gain[sweep]
+        gain = sweeps.gain[sweep]
         for turn in range(sweeps.count[sweep]):
             move = np.uint64(sweeps.order[turn])
             size, leap = draw_step(steps[move], rng.random())
@@ -200,7 +204,7 @@ def advance(
                     fit = _evaluate_dates(
                         target.tables, target.dated, now, new, first_date, end_date
                     )
-                    accepted = log_ratio + heat * fit > -rng.standard_exponential()
+                    accepted = log_ratio + fit > -rng.standard_exponential()
             if accepted:
                 _copy(new, now, above + 1, below, top, base, first_date, end_date)
                 state.logit_memory[0], weight = logit, new_weight

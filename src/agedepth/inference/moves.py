@@ -157,7 +157,8 @@ def workload_of(moves: Moves, first_date: Ints, probes: Places) -> Workload:
 def draw_step(step: float, uniform: float) -> tuple[float, bool]:
     """Usually a stride near the tuned one, in its direction; now and then a leap between modes."""
     if uniform < _LEAP_SHARE:
-        return 2 * uniform / _LEAP_SHARE - 1, True
+        even = 2 * uniform / _LEAP_SHARE - 1
+        return even * abs(even), True
     return step * (0.3 + 1.4 * (uniform - _LEAP_SHARE) / (1 - _LEAP_SHARE)), False
 
 

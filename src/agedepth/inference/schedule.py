@@ -11,7 +11,6 @@ import numpy as np
 
 from agedepth.units import Floats, Ints
 
-_FIRST_HEAT = 0.3  # any lower, and heavy-tailed dates no longer hold the curve
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -26,13 +25,12 @@ class Workload(NamedTuple):
 class Sweeps(NamedTuple):
     """Orders for a kernel. Sweep i makes the first `count[i]` moves of `order`.
 
-    It raises the likelihood to the power `heat[i]`, tunes its steps at the rate `gain[i]`, and
-    records the state in row `row[i]` of the output unless that is negative.
+    It tunes its steps at the rate `gain[i]`, and records the state in row `row[i]` of the output
+    unless that is negative.
     """
 
     order: Ints
     count: Ints
-    heat: Floats
     gain: Floats
     row: Ints
 
@@ -76,13 +74,9 @@ class Round:
         draw, phase = np.divmod(sweep, self.thinning)
         count = np.searchsorted(-self.repeats[order], -rank[phase])
         tuning = self.tuning_draws * self.thinning
-        heat, gain = np.ones(len(sweep)), np.full(len(sweep), 0.03)
-        if self.first:
-            # A weak likelihood at first lets a chain cross between rival readings of the dates.
-            heat = _FIRST_HEAT ** np.maximum(1 - 2 * sweep / tuning, 0)
-            gain = np.minimum(0.8, 30 / (sweep + 1))
+        gain = np.minimum(0.8, 30 / (sweep + 1)) if self.first else 0.03
         row = np.where(phase == self.thinning - 1, draw - self.tuning_draws, -1)
-        return Sweeps(order, count, heat, gain * (sweep < tuning), row)
+        return Sweeps(order, count, gain * (sweep < tuning), row)
 
 
 def repeats_for(effort: Floats, workload: Workload) -> Ints:

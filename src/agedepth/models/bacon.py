@@ -1,7 +1,6 @@
 """Bacon (Blaauw & Christen 2011): sections whose rates are gamma-distributed and have memory."""
 
 from functools import partial
-from math import ceil
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from agedepth.inference import gamma_rates
 from agedepth.inference.chains import Run, sample_until_converged
 from agedepth.inference.tables import TABLE_SIGMAS, tabulate
 from agedepth.models import survey
+from agedepth.models.bacon_defaults import derive_acc_mean, derive_thick, rate_uncertainty
 from agedepth.models.base import Model
 from agedepth.models.hiatuses import hiatus_parameters
 from agedepth.models.mesh import Mesh, cut
@@ -21,8 +21,6 @@ from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
 from agedepth.units import Floats
 
-_FEWEST_SECTIONS = 20
-_SECTIONS_PER_DATE = 1.5
 _RBACON_THICK = 5.0
 _OUTLIER_SHARE = 0.05
 _STIFF = 0.9
@@ -45,8 +43,8 @@ class Bacon(Model):
 
     Attributes:
         thick: The thickness of a section. By default there are one and a half sections for each
-            gap between dated depths, and at least 20.
-        acc_mean: The prior mean rate, or one for each zone. By default, the dates' typical rate.
+            gap between dated depths, and at least 20; more where close dates show a bend.
+        acc_mean: The prior mean rate, or one for each zone. By default, that of its dates.
         acc_shape: The shape of the gamma prior on rates, or one for each zone.
         mem_mean: The prior mean of the memory: how much of its rate a core keeps over `mem_depth`.
         mem_strength: The strength of the beta prior on the memory.
@@ -87,11 +85,12 @@ class Bacon(Model):
         """Derive `thick`, `acc_mean` and what depends on them."""
         survey.refuse_reversed(problem)
         survey.check_hiatuses(problem, all_have_priors=self.hiatus_max is not None)
-        thick = self.thick or _derive_thick(problem)
+        acc_mean = derive_acc_mean(problem) if self.acc_mean is None else self.acc_mean
+        thick = self.thick or derive_thick(problem, acc_mean, self.acc_shape)
         derived = {
             "thick": thick,
             "mem_depth": self.mem_depth or (1.0 if self.thick else thick / _RBACON_THICK),
-            "acc_mean": survey.mean_rate(problem) if self.acc_mean is None else self.acc_mean,
+            "acc_mean": acc_mean,
         }
         return self.model_copy(update=derived)
 
@@ -106,19 +105,23 @@ class Bacon(Model):
         target = gamma_rates.pose(prior, tables, dated, *likelihood.rough_ages, mesh.ends)
         grid = mesh.grid(problem)
         probes = mesh.probes(grid)
-        chains = [
-            partial(gamma_rates.advance, target, probes, gamma_rates.start(target, rng), rng)
-            for rng in run.generators(run.sampling.chains)
-        ]
+        # R-hat can find a rival reading of the dates only if some chain starts in it.
+        chains = []
+        for index, rng in enumerate(run.generators(run.sampling.chains)):
+            through = survey.rough_curve(problem, rng) if index % 2 else None
+            state = gamma_rates.start(target, rng, through)
+            chains.append(partial(gamma_rates.advance, target, probes, state, rng))
         workload = gamma_rates.workload(target, probes)
         sample = sample_until_converged(chains, len(probes.cell), 1, workload, run)
         (ensemble, diagnostics), memory = mesh.gather(grid, sample), sample.draws[..., -1].copy()
+        survey.refuse_missed_exact_dates(problem, ensemble, "Choose thinner sections")
         weight = memory**prior.memory_power
         (rng,) = run.generators(1, purpose=1)
+        doubt = np.exp(rate_uncertainty(problem) * rng.standard_normal(weight.shape))
         return Draws(
             ensemble,
-            self._continuation(mesh, ensemble, weight, 0),
-            self._continuation(mesh, ensemble, weight, -1),
+            self._continuation(mesh, ensemble, weight, doubt, 0),
+            self._continuation(mesh, ensemble, weight, doubt, -1),
             diagnostics,
             sample.iterations,
             self._outlier_probability(problem, ensemble),
@@ -179,10 +182,10 @@ class Bacon(Model):
         return np.where(problem.likelihood.exact, 0.0, probability)
 
     def _continuation(
-        self, mesh: Mesh, ensemble: Ensemble, weight: Floats, end: int
+        self, mesh: Mesh, ensemble: Ensemble, weight: Floats, doubt: Floats, end: int
     ) -> Continuation:
         assert self.thick is not None
-        mean = np.full(weight.shape, self._by_zone("acc_mean", len(mesh.first))[end])
+        mean = doubt * self._by_zone("acc_mean", len(mesh.first))[end]
         has_cells = mesh.last[end] > mesh.first[end]
         cell = np.array([0 if end == 0 else len(mesh.thickness) - 1])
         slope = mesh.slopes(ensemble, cell)[..., 0] if has_cells else mean
@@ -209,17 +212,6 @@ class Bacon(Model):
         if np.isfinite(problem.dates.column("outlier_prior")).any():
             notes.append("Bacon does not use the dates' outlier probabilities.")
         return notes
-
-
-def _derive_thick(problem: Problem) -> float:
-    levels = np.unique(problem.section.without_slumps(problem.date_depths))
-    span = np.ptp(levels) or np.ptp(problem.section.without_slumps(problem.extent))
-    if not span:
-        raise InputError(
-            "All the dates lie at one depth, which makes no age-depth curve. Add a date at another "
-            "depth, such as the core top; or give acc_mean and the depths to be dated."
-        )
-    return float(span / max(_FEWEST_SECTIONS, ceil(_SECTIONS_PER_DATE * (len(levels) - 1))))
 
 
 def _parameters(

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from agedepth.errors import InputError
+from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.problem import Problem
 from agedepth.section import Hiatus
 from agedepth.units import Floats
@@ -97,6 +98,21 @@ def refuse_reversed(problem: Problem) -> None:
         raise InputError(
             f"The dates get younger down the section, so no age-depth curve fits them. {remedy}. "
             "If the ages are years CE, give their calendar."
+        )
+
+
+def refuse_missed_exact_dates(problem: Problem, ensemble: Ensemble, remedy: str) -> None:
+    """Raise if the curves could not pass through dates that have no error."""
+    rows = np.flatnonzero(problem.likelihood.exact)
+    if not rows.size:
+        return
+    ages = np.median(ensemble.ages(problem.date_depths[rows]), axis=(0, 1))
+    missed = abs(ages - problem.likelihood.measurement[rows]) > 5 * problem.likelihood.error[rows]
+    if missed.any():
+        names = ", ".join(problem.dates.table["id"].iloc[rows[missed][:8]])
+        raise InputError(
+            f"No curve of this model passes through the dates {names}, which have an error of 0. "
+            f"{remedy}, or give those dates an error."
         )
 
 
