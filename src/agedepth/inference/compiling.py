@@ -17,6 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "arcp"},
 }
 _UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_NO_REFERENCE_COUNTS: dict[str, Any] = {"_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -39,6 +40,12 @@ def _helper_files(names: dict[str, Any], found: set[str]) -> set[str]:
 
 helper: Callable[[Callable[..., Any]], Any] = njit(forceinline=True, **_UNWRAPPED, **_OPTIONS)
 """For a function that only kernels call. Leaving out its wrappers shortens the first run."""
+
+uncounted: Callable[[Callable[..., Any]], Any] = njit(
+    forceinline=True, **_UNWRAPPED, **_OPTIONS, **_NO_REFERENCE_COUNTS
+)
+"""For a helper that makes no arrays, nor do those that it calls. With many arrays in play, counting
+references to them takes most of a loop's time."""
 
 
 class _FirstCompilation(event.Listener):
