@@ -6,71 +6,29 @@ the cells in which its two boundaries lie. Drawing from that table crosses betwe
 step, and the dates then accept or reject the draw.
 """
 
-from math import exp, log, log1p
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
 
 from agedepth.inference.compiling import helper, kernel
+from agedepth.inference.layered_densities import Densities, log_mass_at, rank_of, value_at_rank
+from agedepth.inference.layered_stack import (
+    Stack,
+    State,
+    age_at,
+    find_intercepts,
+    log_dates,
+    write_row,
+)
 from agedepth.inference.schedule import Sweeps, Workload
-from agedepth.inference.spans import SpanTables, log_integral
-from agedepth.inference.tables import look_up
-from agedepth.units import Floats, Ints
+from agedepth.inference.spans import SpanTables
+from agedepth.units import Floats
 
 _USUAL_STEP = 2.4
 _USUAL_SHARE = 0.75
 _LOG_STEP_RANGE = 4.0
 _RANK, _TIME = 1, 2
-
-
-class Densities(NamedTuple):
-    """Step functions on even cells, an entry an unknown. The anchor's entry is not used.
-
-    Attributes:
-        low: Where the first cell begins.
-        width: Of a cell.
-        cells: Their number.
-        start: Where the unknown's rows begin in the flat arrays. A layer has a row for each pair
-            of cells of its top and base.
-        log_mass: Of each cell. A row's masses sum to 1.
-        cumulative: The mass up to the end of each cell.
-    """
-
-    low: Floats
-    width: Floats
-    cells: Ints
-    start: Ints
-    log_mass: Floats
-    cumulative: Floats
-
-
-class Stack(NamedTuple):
-    """The boundaries, from the top down, and the dates.
-
-    Attributes:
-        edges: (boundary, edge): the cells into which each boundary's range is cut.
-        cells: How many cells each has.
-        hiatus: The unknown that is each boundary's duration, or 0 for none.
-        top: The depth of the anchor.
-        youngest: The least anchor.
-        date_top: The least depth of each date, ascending by its middle.
-        date_base: The greatest.
-        date_age: A rough age for each.
-        redraw: Whether each draw gives the dates new depths, which the data then cannot inform.
-            Otherwise their depths are integrated out.
-        passes: Over all unknowns, in a sweep.
-    """
-
-    edges: Floats
-    cells: Ints
-    hiatus: Ints
-    top: float
-    youngest: float
-    date_top: Floats
-    date_base: Floats
-    date_age: Floats
-    redraw: bool
-    passes: int = 2
 
 
 class Directions(NamedTuple):
@@ -86,24 +44,6 @@ class Directions(NamedTuple):
     change: Floats
     step: Floats
     thickness: Floats
-
-
-class State(NamedTuple):
-    """Row 0 of each is the chain's position, and row 1 the proposal.
-
-    Attributes:
-        unknowns: The anchor, the slopes and the durations.
-        boundaries: Their depths.
-        rows: Where each unknown's row of `Densities` begins, given those depths.
-        beds: The least and greatest depth of each date for this draw, in rows 0 and 1.
-        intercepts: Scratch space: each layer's line of age, at depth 0.
-    """
-
-    unknowns: Floats
-    boundaries: Floats
-    rows: Ints
-    beds: Floats
-    intercepts: Floats
 
 
 def start(densities: Densities, stack: Stack, guess: Floats, rng: np.random.Generator) -> State:
@@ -156,7 +96,6 @@ def advance(
     each_pass = moves + (edges + 1) // 2
     now_tabled = now_dated = 0.0
     for sweep in range(len(sweeps.row)):
-        heat = sweeps.heat[sweep]
         # Turn -1 moves nothing. It finds the density, which new depths for the dates change.
         for turn in range(-1, stack.passes * each_pass):
             move = turn % each_pass
@@ -170,13 +109,13 @@ def advance(
             tabled = _log_tables(densities, stack, state)
             if not tabled + correction > -np.inf:
                 continue
-            dated = _log_dates(spans, stack, state)
-            change = tabled - now_tabled + heat * (dated - now_dated) + correction
+            dated = log_dates(spans, stack, state)
+            change = tabled - now_tabled + dated - now_dated + correction
             if change >= 0 or rng.random() < exp(change):
                 _copy(state, 1, 0)
                 now_tabled, now_dated = tabled, dated
         if sweeps.row[sweep] >= 0:
-            _write(stack, grid, state, out, sweeps.row[sweep])
+            write_row(stack, grid, state, out, sweeps.row[sweep])
             for date in range(len(stack.date_age) * stack.redraw):
                 top, base = stack.date_top[date], stack.date_base[date]
                 state.beds[0, date] = state.beds[1, date] = top + (base - top) * rng.random()
@@ -215,18 +154,18 @@ def _move_unknown(
         shift = directions.step[index, way] * _step(rng)
     elif index == 0:
         # Fit one date as well as another was fitted: a leap between rival sets of outliers.
-        _find_intercepts(stack, state, 0)
+        find_intercepts(stack, state, 0)
         way, shift = 0, 0.0
         for sign in (1.0, -1.0):
             date = int(rng.random() * len(stack.date_age))
             depth = (stack.date_top[date] + stack.date_base[date]) / 2
-            shift += sign * (stack.date_age[date] - _age(state, 0, depth))
+            shift += sign * (stack.date_age[date] - age_at(state, 0, depth))
     else:
         row = state.rows[0, index]
-        drawn = _quantile(densities, index, row, rng.random())
+        drawn = value_at_rank(densities, index, row, rng.random())
         shift = drawn - value
-        correction = _log_mass(densities, index, row, value)
-        correction -= _log_mass(densities, index, row, drawn)
+        correction = log_mass_at(densities, index, row, value)
+        correction -= log_mass_at(densities, index, row, drawn)
     _slide(directions, state, index, way, shift)
     return correction
 
@@ -260,9 +199,9 @@ def _move_boundary(
             correction += log(ratio)
         elif kept == _RANK and new != old:
             value = state.unknowns[0, index]
-            moved = _quantile(densities, index, new, _rank(densities, index, old, value))
-            correction += _log_mass(densities, index, old, value)
-            correction -= _log_mass(densities, index, new, moved)
+            moved = value_at_rank(densities, index, new, rank_of(densities, index, old, value))
+            correction += log_mass_at(densities, index, old, value)
+            correction -= log_mass_at(densities, index, new, moved)
             state.unknowns[1, index] = moved
             state.unknowns[1, 0] += (moved - value) * directions.change[index, 0, 0]
     return correction
@@ -294,107 +233,8 @@ def _cell(stack: Stack, state: State, boundary: int) -> int:
 
 
 @helper
-def _log_mass(densities: Densities, index: int, row: int, value: float) -> float:
-    place = (value - densities.low[index]) / densities.width[index]
-    if not 0 <= place < densities.cells[index]:
-        return -np.inf
-    return densities.log_mass[row + int(place)]
-
-
-@helper
-def _rank(densities: Densities, index: int, row: int, value: float) -> float:
-    place = (value - densities.low[index]) / densities.width[index]
-    cell = min(int(place), densities.cells[index] - 1)
-    before = densities.cumulative[row + cell - 1] if cell else 0.0
-    return before + (place - cell) * (densities.cumulative[row + cell] - before)
-
-
-@helper
-def _quantile(densities: Densities, index: int, row: int, rank: float) -> float:
-    """NaN if rounding has left the rank's cell no mass, which rejects the proposal."""
-    cell, last = 0, densities.cells[index] - 1
-    while cell < last:
-        middle = (cell + last) // 2
-        if densities.cumulative[row + middle] > rank:
-            last = middle
-        else:
-            cell = middle + 1
-    before = densities.cumulative[row + cell - 1] if cell else 0.0
-    within = (rank - before) / (densities.cumulative[row + cell] - before)
-    return densities.low[index] + (cell + within) * densities.width[index]
-
-
-@helper
 def _log_tables(densities: Densities, stack: Stack, state: State) -> float:
     total = 0.0 if state.unknowns[1, 0] >= stack.youngest else -np.inf
     for index in range(1, state.unknowns.shape[1]):
-        total += _log_mass(densities, index, state.rows[1, index], state.unknowns[1, index])
+        total += log_mass_at(densities, index, state.rows[1, index], state.unknowns[1, index])
     return total
-
-
-@helper
-def _find_intercepts(stack: Stack, state: State, which: int) -> None:
-    intercept = state.unknowns[which, 0] - state.unknowns[which, 1] * stack.top
-    state.intercepts[0] = intercept
-    for layer in range(1, len(state.intercepts)):
-        bend = state.unknowns[which, layer] - state.unknowns[which, layer + 1]
-        intercept += bend * state.boundaries[which, layer]
-        if stack.hiatus[layer]:
-            intercept += state.unknowns[which, stack.hiatus[layer]]
-        state.intercepts[layer] = intercept
-
-
-@helper
-def _layer(state: State, which: int, depth: float) -> int:
-    """A boundary belongs to the layer above, and the outer layers go on without end."""
-    layer = 0
-    while layer + 1 < len(state.intercepts) and depth > state.boundaries[which, layer + 1]:
-        layer += 1
-    return layer
-
-
-@helper
-def _age(state: State, which: int, depth: float) -> float:
-    layer = _layer(state, which, depth)
-    return state.intercepts[layer] + state.unknowns[which, layer + 1] * depth
-
-
-@helper
-def _log_dates(spans: SpanTables, stack: Stack, state: State) -> float:
-    """The proposal's likelihood, with each date's place in its bed integrated out."""
-    _find_intercepts(stack, state, 1)
-    total = 0.0
-    for date in range(len(stack.date_age)):
-        top, base = state.beds[0, date], state.beds[1, date]
-        if top == base:
-            total += look_up(spans.tables, date, _age(state, 1, top))
-            continue
-        first, last = _layer(state, 1, top), _layer(state, 1, base)
-        summed = 0.0
-        for layer in range(first, last + 1):
-            slope, intercept = state.unknowns[1, layer + 1], state.intercepts[layer]
-            young = intercept + slope * (top if layer == first else state.boundaries[1, layer])
-            old = intercept + slope * (base if layer == last else state.boundaries[1, layer + 1])
-            part = log_integral(spans, date, young, old) - log(slope)
-            if layer > first:
-                part = max(part, summed) + log1p(exp(-abs(part - summed)))
-            summed = part
-        total += summed
-    return total
-
-
-@helper
-def _write(stack: Stack, grid: Floats, state: State, out: Floats, row: int) -> None:
-    _find_intercepts(stack, state, 0)
-    for column in range(len(grid)):
-        out[row, column] = _age(state, 0, grid[column])
-    column, count = len(grid), state.unknowns.shape[1]
-    gaps = count - len(stack.cells)
-    for layer in range(len(state.intercepts)):
-        if stack.hiatus[layer]:
-            elapsed = state.unknowns[0, layer + 1] * state.boundaries[0, layer]
-            out[row, column] = state.intercepts[layer] + elapsed
-            out[row, column + gaps + count] = state.boundaries[0, layer]
-            column += 1
-    for index in range(count):
-        out[row, column + index] = state.unknowns[0, index]

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agedepth.inference.layered import Densities, Directions, Stack
+from agedepth.inference.layered import Directions
+from agedepth.inference.layered_densities import Densities
+from agedepth.inference.layered_stack import Stack
 from agedepth.units import Floats
 
 _PARTNERS = [(-3,), (-2,), (-1,), (1,), (2,), (3,), (-1, 1), (-2, -1), (1, 2)]

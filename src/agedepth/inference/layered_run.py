@@ -12,6 +12,7 @@ from agedepth.inference import layered
 from agedepth.inference.chains import Run, Sample, converged, sample_until_converged
 from agedepth.inference.diagnostics import Diagnostics
 from agedepth.inference.layered_plan import Steps, bed_variance, plan
+from agedepth.inference.layered_stack import Stack
 from agedepth.inference.spans import SpanTables
 from agedepth.units import Floats
 
@@ -34,7 +35,7 @@ class StackDraws(NamedTuple):
 
 def sample_stack(
     tables: Sequence[Steps],
-    stack: layered.Stack,
+    stack: Stack,
     spans: SpanTables,
     date_spread: Floats,
     grid: Floats,

@@ -9,9 +9,9 @@ from agedepth.errors import InputError
 from agedepth.evidence.factors import FactorKind
 from agedepth.evidence.outliers import OutlierMixture
 from agedepth.inference.chains import Run
-from agedepth.inference.layered import Stack
 from agedepth.inference.layered_plan import Steps, normalised
 from agedepth.inference.layered_run import sample_stack
+from agedepth.inference.layered_stack import Stack
 from agedepth.inference.spans import tabulate_spans
 from agedepth.models import layer_checks, layer_results, survey
 from agedepth.models.base import Model
