@@ -138,3 +138,16 @@ def test_modes_are_found_with_their_weights():
     assert_allclose(find_modes(draws), [(6, 0.85), (13, 0.15)], rtol=0.03)
     for single in (rng.normal(9, 1, 4000), rng.uniform(5, 20, 4000)):
         assert len(find_modes(single)) == 1
+
+
+def test_inner_layers_between_two_dates_match_importance_sampling(site):
+    middles, widths = np.array([0, 2, 4, 6, 8]), np.array([0, 0.7, 0.7, 0.7, 0])
+    table, layers = site.dates([0, 8], 0.01), site.layers(middles, widths, hiatus=())
+    chron = site.fit(table, site.record(noise=12), layers, draws=2500)
+    rng, count = np.random.default_rng(5), 200_000
+    limits = middles[:, None] + widths[:, None] * (rng.random((5, count)) - 0.5)
+    rates = np.array([rates_from_record(chron, site, *limits[i : i + 2], rng) for i in range(4)])
+    time = (np.diff(limits, axis=0) / rates).sum(axis=0)
+    weights = stats.norm.pdf(time, np.ptp(table["age"]), 0.01 * np.sqrt(2))
+    for layer, values in enumerate(rates, start=1):
+        assert_follows(rate_draws(chron, layer), values, weights)
