@@ -20,8 +20,16 @@ from .formats.layers import read_layers as read_layers
 from .formats.targets import read_targets as read_targets
 from .inference.chains import Sampling as Sampling
 from .models.astrobayes import AstroBayes as AstroBayes
+from .models.auto import Auto as Auto
 from .models.bacon import Bacon as Bacon
+from .models.bchron import Bchron as Bchron
+from .models.clam import Clam as Clam
 from .models.layers import Layers as Layers
+from .models.psequence import PSequence as PSequence
+from .models.psequence import Sequence as Sequence
+from .models.sequences import DSequence as DSequence
+from .models.sequences import USequence as USequence
+from .models.sequences import VSequence as VSequence
 from .radiocarbon import Curve as Curve
 from .radiocarbon import age_to_f14c as age_to_f14c
 from .radiocarbon import age_to_pmc as age_to_pmc

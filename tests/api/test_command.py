@@ -65,6 +65,13 @@ def test_results_are_replaced_only_when_asked(command, tmp_path):
     assert {path.name for path in (tmp_path / "out").iterdir()} == RESULTS | {"notes.txt"}
 
 
+def test_replaced_results_leave_no_table_of_the_earlier_fit(command, tmp_path):
+    (tmp_path / "horizons.csv").write_text("id,position\nash,100\n")
+    assert command("fit lake.csv --horizons horizons.csv --out out")[0] == 0
+    assert command("fit lake.csv --out out --overwrite")[0] == 0
+    assert {path.name for path in (tmp_path / "out").iterdir()} == RESULTS
+
+
 def test_the_input_is_never_replaced(command, tmp_path):
     (tmp_path / "lake.csv").rename("dates.csv")
     status, printed = command("fit dates.csv --out . --overwrite")

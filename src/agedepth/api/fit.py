@@ -3,10 +3,12 @@
 import secrets
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from numbers import Integral
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 import agedepth
 from agedepth.api.arguments import as_numbers
@@ -18,18 +20,11 @@ from agedepth.inference.chains import Progress, Run, Sampling
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL
 from agedepth.posterior import verdict
-from agedepth.posterior.problem import Problem, pose
+from agedepth.posterior.problem import pose
 from agedepth.posterior.result import Posterior
 from agedepth.section import Section
 
 MAX_SEED = 2**63 - 1  # the most that TOML and netCDF hold
-
-
-@runtime_checkable
-class _Completing(Protocol):
-    """A model whose settings decide what the evidence or the section left open."""
-
-    def complete(self, problem: Problem) -> Problem: ...
 
 
 def fit(
@@ -47,7 +42,7 @@ def fit(
 
     Args:
         evidence: What `read_dates` returns, or a list of that and what `read_cycles` returns.
-        model: The model and its settings. By default, `Bacon()`.
+        model: The model and its settings. By default `Auto()`, which has none.
         section: Hiatuses, slumps, boundaries, the direction of the axis and the coring year.
         depths: Depths that the model must cover and that `summary()` lists. Ages at other depths
             can be asked for later.
@@ -77,16 +72,21 @@ def fit(
 
     problem = pose(parts, section, wanted if wanted is not None and wanted.size else None)
     model.refuse_unusable(problem)
-    if isinstance(model, _Completing):
-        problem = model.complete(problem)
+    problem = model.complete(problem)
     model = model.resolve(problem)
-    with reporting(progress) as report:
+    # Small matrices gain nothing from threads, and their sums would depend on the number.
+    with reporting(progress) as report, _libraries().limit(limits=1):
         draws = model.sample(problem, Run(sampling, seed, threads, report))
     posterior = Posterior(problem, model.record(), sampling, seed, agedepth.__version__, draws)
     chronology = Chronology(posterior)
     if not chronology.converged:
         warnings.warn(verdict.convergence(posterior), ConvergenceWarning, stacklevel=2)
     return chronology
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _expect(name: str, value: object, kind: type, example: str) -> None:

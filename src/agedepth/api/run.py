@@ -17,6 +17,7 @@ from agedepth.formats.dates import read_dates
 from agedepth.formats.depths import read_depths
 from agedepth.formats.horizons import read_horizons
 from agedepth.formats.layers import read_layers
+from agedepth.formats.netcdf import read_posterior
 from agedepth.formats.output import (
     PathLike,
     new_folder,
@@ -72,6 +73,7 @@ def run(
     for note in said:
         say(note)
 
+    earlier_tables = _earlier_tables(folder)
     with reporting(progress) as report, new_folder(folder, overwrite) as scratch:
         chronology = fit(
             [dates, *records],
@@ -86,7 +88,12 @@ def run(
         report("Writing the results", 1.0)
         _write_results(chronology, run_file.output, horizons, scratch)
         _write_inputs(chronology, run_file, copies, scratch)
-        refuse_replacing(copies, [folder / file.name for file in scratch.iterdir()])
+        written = [folder / file.name for file in scratch.iterdir()]
+        refuse_replacing(copies, written)
+    inputs = {source.resolve() for source in copies}
+    for stale in earlier_tables - set(written):
+        if stale.resolve() not in inputs:
+            stale.unlink(missing_ok=True)
     for line in [*chronology.notes, *chronology.verdict]:
         if line not in said:
             say(line)
@@ -133,6 +140,16 @@ def _plan_copies(run_file: RunFile, folder: Path, overwrite: bool) -> dict[Path,
     run_file.with_files(keep)
     refuse_existing([*results, *(folder / copy for copy in copies.values())], overwrite)
     return copies
+
+
+def _earlier_tables(folder: Path) -> set[Path]:
+    """The further tables of a fit that is being replaced, which must not pass for the new one's."""
+    try:
+        earlier = read_posterior(folder / "chronology.nc")
+    except InputError:
+        return set()
+    names = [*earlier.draws.tables, *["record_ages"] * bool(earlier.problem.cycles), "horizon_ages"]
+    return {folder / f"{Path(name).name}.csv" for name in names}
 
 
 def _write_results(

@@ -21,7 +21,12 @@ def fit(
     dates: Annotated[Path, Argument(metavar="DATES", help="A table of dates.")],
     out: options.Out,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="The model: bacon or astrobayes.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="auto, bacon, bchron, psequence, clam or astrobayes.",
+            show_default="auto",
+        ),
     ] = None,
     record: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A cyclic proxy record. May repeat.")
@@ -82,6 +87,8 @@ def fit(
         delta_r=delta_r,
         delta_std=delta_std,
     )
+    if model is None and (thick is not None or acc_mean is not None):
+        model = "bacon"
     settings = without_none(thick=thick, acc_mean=acc_mean) | assignments("--set", setting)
     run_file = RunFile(
         seed=seed,

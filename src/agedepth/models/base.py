@@ -23,8 +23,13 @@ class Model(Settings):
             if not part.factor_kinds <= self.accepts:
                 raise InputError(
                     f"The {type(self).__name__} model cannot use {part.kind}. "
-                    "Choose another model, or leave that evidence out."
+                    "Choose another model, or leave that evidence out. A cyclic record needs "
+                    "AstroBayes, with a table of layers."
                 )
+
+    def complete(self, problem: Problem) -> Problem:
+        """The problem with whatever this model adds to it, such as breaks of its own."""
+        return problem
 
     def resolve(self, problem: Problem) -> Self:
         """The same model, with the settings that were left out derived from the data."""

@@ -5,11 +5,20 @@ from typing import Any
 
 from agedepth.errors import InputError
 from agedepth.models.astrobayes import AstroBayes
+from agedepth.models.auto import Auto
 from agedepth.models.bacon import Bacon
 from agedepth.models.base import Model
+from agedepth.models.bchron import Bchron
+from agedepth.models.clam import Clam
+from agedepth.models.psequence import PSequence, Sequence
+from agedepth.models.sequences import DSequence, USequence, VSequence
 
-MODELS: dict[str, type[Model]] = {model.name: model for model in (Bacon, AstroBayes)}
-DEFAULT_MODEL: type[Model] = Bacon
+_MAIN: list[type[Model]] = [Auto, Bacon, Bchron, PSequence, Clam, AstroBayes]
+
+DEFAULT_MODEL: type[Model] = Auto
+MODELS: dict[str, type[Model]] = {
+    model.name: model for model in (*_MAIN, USequence, DSequence, VSequence, Sequence)
+}
 
 
 def make_model(record: Mapping[str, Any]) -> Model:

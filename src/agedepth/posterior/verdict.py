@@ -17,12 +17,13 @@ def convergence(posterior: Posterior) -> str:
         f"R-hat is at most {r_hat.max():.3f}, and the effective sample size at least "
         f"{bulk.min():,.0f} (bulk) and {tail.min():,.0f} (tail)"
     )
+    if converged(draws.diagnostics) and not draws.iterations:
+        return f"Converged: the curves are drawn directly, and are worth {bulk.min():,.0f} independent ones."
     if converged(draws.diagnostics):
         return f"Converged: {figures}."
     table = diagnostic_table(posterior)
     worst = problem.section.downward(table["depth"][table["r_hat"].idxmax()])
-    sampling = posterior.sampling
-    if sampling.chains * sampling.draws < 2 * ESS_LIMIT:
+    if posterior.sampling.too_few_draws or not draws.iterations:
         remedy = "Keep more draws."
     else:
         remedy = (
@@ -52,7 +53,7 @@ def cautions(posterior: Posterior) -> list[str]:
     beyond = [f"above {problem.describe(first)}"] * (top < first)
     beyond += [f"below {problem.describe(last)}"] * (base > last)
     if beyond:
-        found.append(f"Ages {' and '.join(beyond)} are extrapolated: they rest on the prior.")
+        found.append(f"Ages {' and '.join(beyond)} are extrapolated: no date constrains them.")
     return found
 
 

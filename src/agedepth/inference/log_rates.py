@@ -1,0 +1,256 @@
+"""Sampler for the default model: the ages at the dated levels, and what shapes the rate."""
+
+import numpy as np
+
+from agedepth.inference import log_rates_moves as proposals
+from agedepth.inference.compiling import helper, kernel, uncounted
+from agedepth.inference.log_rates_state import (
+    EXPONENT,
+    LEVEL_SD,
+    LOG_AMPLITUDE,
+    MISFIT,
+    REGIME,
+    Target,
+    Values,
+    cell_term,
+    copy,
+    level_of,
+    shared_terms,
+    update_dates,
+    update_effect,
+    update_force,
+)
+from agedepth.inference.moves import Places, draw_step, next_step, propose, room, workload_of
+from agedepth.inference.schedule import Sweeps, Workload
+from agedepth.units import Floats, Ints
+
+_GAP, _MODE, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _ERRORS = range(7)
+_BROAD_MODES = 4
+WATCHED_PARAMETERS = 2
+
+
+def plan_other_moves(deposits: Ints, modes: int) -> Ints:
+    """The moves beside the tents, each as its kind and what it acts on."""
+    kept = sorted({0, min(2, modes), min(6, modes), modes // 2, modes})
+    return np.array(
+        [
+            *((_GAP, cell) for cell in deposits),
+            *((_MODE, mode) for mode in range(min(modes, _BROAD_MODES))),
+            *((_AMPLITUDE, count) for count in kept),
+            *((_SLOPE, count) for count in kept[1:]),
+            *((kind, with_rates) for kind in (_TOGGLE, _NUDGE) * 2 for with_rates in (0, 1)),
+            (_ERRORS, 0),
+        ],
+        dtype=np.int64,
+    )
+
+
+def workload(target: Target) -> Workload:
+    """The moves, for rows that begin with the nodes' ages and the watched parameters."""
+    cells = len(target.cells.share)
+    tents = workload_of(target.moves, target.first_date, Places(np.arange(cells + 1), np.zeros(1)))
+    kind, subject = target.others.T
+    whole = 2 + (cells + len(target.dated.cell)) / 12 + cells**2 / 400
+    return Workload(
+        np.append(tents.begin, np.where(kind == _GAP, subject, cells + 1)),
+        np.append(tents.end, np.where(kind == _GAP, subject + 2, cells + 1 + WATCHED_PARAMETERS)),
+        np.append(1.5 * tents.cost, np.where(kind == _GAP, 1, whole)),
+    )
+
+
+@kernel
+def advance(
+    target: Target,
+    now: Values,
+    new: Values,
+    steps: Floats,
+    rng: np.random.Generator,
+    sweeps: Sweeps,
+    out: Floats,
+) -> None:
+    """Carry out the sweeps. `new` is scratch space, and `steps` has an entry a move."""
+    _advance(target, now, new, steps, rng, sweeps, out)
+
+
+@uncounted
+def _advance(
+    target: Target,
+    now: Values,
+    new: Values,
+    steps: Floats,
+    rng: np.random.Generator,
+    sweeps: Sweeps,
+    out: Floats,
+) -> None:
+    update_effect(target.cells, now)
+    update_force(target.noise, now)
+    update_dates(target, now, now, 0, len(now.log_likelihood))
+    copy(now.whole, new.whole, 0, len(now.whole))
+    tents, cells = len(target.moves.nodes), len(now.gap)
+    for sweep in range(len(sweeps.row)):
+        gain = sweeps.gain[sweep]
+        for turn in range(sweeps.count[sweep]):
+            move = sweeps.order[turn]
+            size, leap = draw_step(steps[move], rng.random())
+            threshold = -rng.standard_exponential()
+            if move < tents:
+                above, below = target.moves.nodes[move, 0], target.moves.nodes[move, 3]
+                shift = size * (room(target.moves, move, now.ages) or target.age_scale)
+                log_ratio = propose(target.moves, move, shift, now.ages, new.ages)
+                top, base = max(above, 0), min(below, cells)
+                if log_ratio > -np.inf:
+                    log_ratio += proposals.follow_ages(now, new, top, base)
+            else:
+                kind, subject = target.others[move - tents, 0], target.others[move - tents, 1]
+                choice, uniform, normal = rng.random(), rng.random(), rng.standard_normal()
+                if kind != _GAP:
+                    log_ratio, refit = _propose_whole(
+                        target, now, new, kind, subject, size, choice, uniform, normal
+                    )
+                    accepted = _judge_whole(target, now, new, log_ratio, refit, threshold)
+                    if not leap and (kind != _NUDGE or log_ratio > -np.inf):
+                        steps[move] = next_step(steps[move], accepted, gain)
+                    continue
+                log_ratio, top, base = _propose_gap(
+                    target, now, new, subject, choice, uniform, normal
+                )
+                leap = True
+            accepted = _judge_part(target, now, new, top, base, log_ratio, threshold)
+            if not leap:
+                steps[move] = next_step(steps[move], accepted, gain)
+        if sweeps.row[sweep] >= 0:
+            for index in range(out.shape[1]):
+                out[sweeps.row[sweep], index] = now.whole[index]
+
+
+@helper
+def _propose_gap(
+    target: Target,
+    now: Values,
+    new: Values,
+    cell: int,
+    choice: float,
+    uniform: float,
+    normal: float,
+) -> tuple[float, int, int]:
+    cells, side = len(now.gap), target.near_end[cell]
+    if choice < 0.25 and cell + 1 < cells:
+        return proposals.pass_gap_on(target, now, new, cell), cell, cell + 2
+    if choice > 0.65 and side:
+        log_ratio = proposals.insert_gap(target, now, new, cell, normal)
+        return log_ratio, cell if side > 0 else 0, cells if side > 0 else cell + 1
+    return proposals.split_off_gap(target, now, new, cell, uniform, normal), cell, cell + 1
+
+
+@helper
+def _propose_whole(
+    target: Target,
+    now: Values,
+    new: Values,
+    kind: int,
+    subject: int,
+    size: float,
+    choice: float,
+    uniform: float,
+    normal: float,
+) -> tuple[float, bool]:
+    """Return the log Hastings factor, and whether the dates' fit changes."""
+    prior, log_ratio, rates_move = target.hyperprior, 0.0, True
+    if kind == _ERRORS:
+        new.hyper[REGIME] = int(choice * len(prior.regime))
+        return 0.0, True
+    if kind == _MODE:
+        log_sd = now.hyper[LOG_AMPLITUDE] + target.noise.log_sd[int(now.hyper[EXPONENT]), subject]
+        proposals.add_mode(target, new, subject, 4 * size * np.exp(log_sd))
+    elif kind in (_AMPLITUDE, _SLOPE):
+        steeper = 0 if kind == _AMPLITUDE else int(np.sign(size)) * (1 + int(2 * choice))
+        growth = 0.0 if steeper else 3 * size
+        log_ratio = proposals.rescale_noise(target, now, new, subject, growth, steeper)
+        rates_move = subject < len(target.noise.analysis)
+    else:
+        first = prior.fixed_steps if kind == _TOGGLE else 0
+        step = first + int(choice * (len(now.step_size) - first))
+        if kind == _TOGGLE:
+            log_ratio = proposals.toggle_step(target, new, step, uniform, normal)
+        else:
+            log_ratio = proposals.nudge_step(target, new, step, size, uniform)
+        rates_move = subject == 1
+        if log_ratio > -np.inf:
+            proposals.follow_steps(target, now, new, rates_move)
+    if log_ratio > -np.inf:
+        if rates_move:
+            proposals.follow_rates(target, now, new)
+        update_force(target.noise, new)
+    return log_ratio, rates_move
+
+
+@helper
+def _judge_whole(
+    target: Target, now: Values, new: Values, log_ratio: float, refit: bool, threshold: float
+) -> bool:
+    """Accept or refuse a move that keeps the gaps and hiatuses as they are."""
+    accepted = False
+    if log_ratio > -np.inf and new.ages[0] >= target.hyperprior.youngest:
+        log_ratio += shared_terms(target, new) - shared_terms(target, now)
+        if refit:
+            log_ratio += update_dates(target, now, new, 0, len(now.log_likelihood))
+        accepted = log_ratio > threshold
+    if accepted:
+        copy(new.whole, now.whole, 0, len(now.whole))
+    else:
+        copy(now.whole, new.whole, 0, len(now.whole))
+    return accepted
+
+
+@helper
+def _judge_part(
+    target: Target,
+    now: Values,
+    new: Values,
+    top: int,
+    base: int,
+    log_ratio: float,
+    threshold: float,
+) -> bool:
+    """Accept or refuse a move that changes only the cells from `top` to `base`."""
+    cells, prior = target.cells, target.hyperprior
+    exponent, precision = np.uint64(now.hyper[EXPONENT]), target.noise.precision
+    first_date, end_date = target.first_date[top], target.first_date[base]
+    window = range(np.uint64(top), np.uint64(base))
+    accepted, misfit, level = False, 0.0, 0.0
+    if log_ratio > -np.inf and new.ages[0] >= prior.youngest:
+        for row in window:
+            change = 2 * now.force[row]
+            for cell in window:
+                change += precision[exponent, row, cell] * (new.log_rate[cell] - now.log_rate[cell])
+            misfit += change * (new.log_rate[row] - now.log_rate[row])
+            level += cells.share[row] * (new.log_rate[row] - now.log_rate[row])
+            log_ratio += cell_term(cells, prior, new, row) - cell_term(cells, prior, now, row)
+        log_ratio -= 0.5 * misfit * np.exp(-2 * now.hyper[LOG_AMPLITUDE])
+        log_ratio -= level * (level / 2 + level_of(cells, now) - prior.level) / LEVEL_SD**2
+        log_ratio += update_dates(target, now, new, first_date, end_date)
+        accepted = log_ratio > threshold
+    if accepted:
+        for row in window:
+            change = new.log_rate[row] - now.log_rate[row]
+            for cell in range(len(now.force)):
+                now.force[cell] += precision[exponent, row, cell] * change
+        copy(now.force, new.force, 0, len(now.force))
+        now.hyper[MISFIT] += misfit
+        new.hyper[MISFIT] = now.hyper[MISFIT]
+        _copy_part(new, now, top, base, first_date, end_date)
+    else:
+        _copy_part(now, new, top, base, first_date, end_date)
+    return accepted
+
+
+@helper
+def _copy_part(
+    source: Values, goal: Values, top: int, base: int, first_date: int, end_date: int
+) -> None:
+    goal.ages[base] = source.ages[base]
+    for cell in range(np.uint64(top), np.uint64(base)):
+        goal.ages[cell] = source.ages[cell]
+        goal.log_rate[cell] = source.log_rate[cell]
+        goal.gap[cell] = source.gap[cell]
+    copy(source.log_likelihood, goal.log_likelihood, first_date, end_date)

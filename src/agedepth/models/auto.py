@@ -1,0 +1,89 @@
+"""The default model: a rate that varies at all scales, with nothing left for the user to guess."""
+
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+
+from agedepth.inference import log_rates
+from agedepth.inference.chains import Run, Sample, sample_until_converged
+from agedepth.inference.diagnostics import diagnose
+from agedepth.inference.log_rates_detail import fill_in
+from agedepth.inference.log_rates_state import EXPONENT, LOG_AMPLITUDE, Values, views
+from agedepth.models import survey
+from agedepth.models.auto_findings import Findings
+from agedepth.models.auto_setup import Setup
+from agedepth.models.base import Model
+from agedepth.posterior.problem import Problem
+from agedepth.posterior.result import Draws
+from agedepth.units import Floats
+
+
+class Auto(Model):
+    """The default model. It has no settings, and gives the same answer in any units.
+
+    It infers the mean rate, how much and how smoothly the rate varies, abrupt changes, undeclared
+    gaps, outliers, and scatter beyond the stated errors.
+    """
+
+    name: ClassVar[str] = "auto"
+
+    def resolve(self, problem: Problem) -> Self:
+        """Refuse dates that give no curve."""
+        survey.refuse_reversed(problem)
+        survey.check_hiatuses(problem)
+        survey.mean_rate(problem)
+        return self
+
+    def sample(self, problem: Problem, run: Run) -> Draws:
+        """Sample the ages at the dates, and then draw the curve between them."""
+        setup = Setup(problem)
+        chains = [
+            partial(log_rates.advance, setup.target, *setup.start(rng), rng)
+            for rng in run.generators(run.sampling.chains)
+        ]
+        cells, workload = len(setup.coarse.thickness), log_rates.workload(setup.target)
+        sample = sample_until_converged(
+            chains, cells + 1, log_rates.WATCHED_PARAMETERS, workload, run, setup.row_size
+        )
+        states = views(sample.draws.reshape(-1, setup.row_size), cells, setup.step_count)
+        detail_rng, prior_rng = run.generators(2, purpose=1)
+        grid = setup.fine.grid(problem)
+        ages = setup.fine.probes(grid).ages(_fine_ages(setup, states, detail_rng))
+        ages = ages.reshape(*sample.draws.shape[:2], -1)
+        ensemble, diagnostics = setup.fine.gather(grid, Sample(ages, diagnose(ages), 0))
+        survey.refuse_missed_exact_dates(problem, ensemble, "Check their order")
+        found = Findings(setup, states, ensemble)
+        return Draws(
+            ensemble,
+            found.continuation(0),
+            found.continuation(-1),
+            diagnostics,
+            sample.iterations,
+            found.outlier_probability(),
+            found.parameters(prior_rng),
+            tuple(found.notes()),
+            tables=found.tables,
+        )
+
+
+def _fine_ages(setup: Setup, states: Values, rng: np.random.Generator) -> Floats:
+    noise = np.zeros((len(states.ages), len(setup.fine.thickness)))
+    noise[:, setup.fine.deposits] = setup.field.detail(
+        (states.log_rate - states.effect)[:, setup.coarse.deposits],
+        np.exp(states.hyper[:, LOG_AMPLITUDE]),
+        states.hyper[:, EXPONENT].astype(int),
+        rng,
+    )
+    ages = np.empty((len(noise), noise.shape[1] + 1))
+    fill_in(
+        states.ages,
+        states.gap,
+        noise,
+        (states.step_place, states.step_size),
+        rng.random(states.gap.shape),
+        setup.edges(setup.fine),
+        setup.first_fine_cell,
+        ages,
+    )
+    return ages

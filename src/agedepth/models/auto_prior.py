@@ -1,0 +1,27 @@
+"""The hyperpriors of the default model. docs/auto.md says how they were chosen."""
+
+import numpy as np
+
+from agedepth.evidence.scatter import Regime
+
+LOG_AMPLITUDES = np.linspace(np.log(0.02), np.log(4), 54)
+AMPLITUDE_LOG_DENSITY = -0.5 * ((LOG_AMPLITUDES - np.log(0.3)) / 1.0) ** 2
+EXPONENT_WEIGHTS = np.ones(8)
+
+REGIMES = {
+    Regime(1.0, 0.02): 0.4,
+    Regime(1.0, 0.12): 0.2,
+    Regime(1.5, 0.05): 0.15,
+    Regime(2.2, 0.05): 0.1,
+    Regime(3.3, 0.05): 0.07,
+    Regime(5.0, 0.05): 0.05,
+    Regime(8.0, 0.05): 0.03,
+}
+
+STEP_SLOTS = 4
+STEPS_EXPECTED = 0.5
+STEP_SD = 1.2
+
+GAPS_EXPECTED = 0.15
+GAP_SHARE = 0.15
+GAP_LOG_SD = 1.2

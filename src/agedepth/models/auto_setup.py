@@ -1,0 +1,240 @@
+"""From a problem to the arrays that the default model's sampler works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agedepth.errors import InputError
+from agedepth.evidence.scatter import ScatteredDates
+from agedepth.inference import log_rates
+from agedepth.inference.log_rates_state import (
+    EXPONENT,
+    LOG_AMPLITUDE,
+    Cells,
+    Hyperprior,
+    Target,
+    Values,
+    recorded_size,
+    views,
+)
+from agedepth.inference.moves import Places, plan_moves
+from agedepth.inference.power_law import EXPONENTS, Field, IntervalPrior
+from agedepth.inference.tables import TABLE_SIGMAS, Tables, tabulate
+from agedepth.models import auto_prior as hyper
+from agedepth.models import survey
+from agedepth.models.mesh import Mesh, cut_at
+from agedepth.posterior.problem import Problem
+from agedepth.units import Floats, Ints
+
+_MOST_LEVELS = 250
+_RESOLVED = 2.0
+_CLOSEST_LEVELS = 1e-4
+_LONGEST_INTERVAL = 1 / 8
+_FINE_CELLS = 100
+_FURTHEST_EXTENT = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """The sampler holds the ages on a coarse mesh through the dates. A fine one divides it."""
+
+    problem: Problem
+
+    @cached_property
+    def levels(self) -> Floats:
+        """Each date's depth, without slumps."""
+        return self.problem.section.without_slumps(self.problem.date_depths)
+
+    @property
+    def span(self) -> float:
+        """The dated thickness, which is the model's unit of length."""
+        return float(self.levels[-1] - self.levels[0])
+
+    @cached_property
+    def coarse(self) -> Mesh:
+        """Through the dated levels; dates too close or too many to have a node lie within a cell."""
+        if self._extent > _FURTHEST_EXTENT * self.span:
+            raise InputError(
+                f"The depths to be dated cover over {_FURTHEST_EXTENT} times the dated range. "
+                "Check their unit."
+            )
+        levels = self._resolved_levels()
+        some = np.linspace(0, len(levels) - 1, _MOST_LEVELS).round().astype(int)
+        levels = levels[np.unique(some)]
+        longest = max(_LONGEST_INTERVAL * self.span, self._extent / 50)
+        return cut_at(self.problem, levels, longest, _CLOSEST_LEVELS * self.span)
+
+    @cached_property
+    def fine(self) -> Mesh:
+        """The mesh of the stored curves."""
+        thickness = max(self.span / _FINE_CELLS, self._extent / (3 * _FINE_CELLS))
+        return cut_at(self.problem, self.coarse.level, thickness, fewest=2)
+
+    @cached_property
+    def first_fine_cell(self) -> Ints:
+        """Of each coarse cell, and then the number of fine cells."""
+        zone = np.append(self.coarse.zone_of_cell, len(self.coarse.first) - 1)
+        node = np.searchsorted(self.fine.level, self.coarse.level)
+        return np.clip(node, self.fine.first[zone], self.fine.last[zone])
+
+    @cached_property
+    def field(self) -> Field:
+        """The noise on the fine cells that are not hiatuses."""
+        deposits = self.fine.deposits
+        interval = np.searchsorted(self.first_fine_cell, deposits, "right") - 1
+        lengths = self.fine.thickness[deposits] / self.span
+        return Field(lengths, np.searchsorted(self.coarse.deposits, interval))
+
+    @cached_property
+    def slope(self) -> float:
+        """The typical time per depth."""
+        return survey.mean_rate(self.problem)
+
+    @cached_property
+    def errors(self) -> ScatteredDates:
+        """The dates, each spanning the time that its thickness takes at the rate nearby."""
+        thickness = self.problem.dates.column("thickness")
+        if not thickness.any():
+            return ScatteredDates(self.problem.likelihood, thickness)
+        return ScatteredDates(
+            self.problem.likelihood, survey.local_rates(self.problem, self.slope) * thickness / 2
+        )
+
+    @cached_property
+    def step_places(self) -> Floats:
+        """Where the declared breaks lie."""
+        return self.edges(self.coarse)[self.coarse.first[1:]]
+
+    @property
+    def step_count(self) -> int:
+        """The declared breaks, and the slots for undeclared steps."""
+        return len(self.step_places) + hyper.STEP_SLOTS
+
+    @property
+    def row_size(self) -> int:
+        """The length of a row of the sampler's output."""
+        return recorded_size(len(self.coarse.thickness), self.step_count)
+
+    def edges(self, mesh: Mesh) -> Floats:
+        """The nodes' positions, as shares of the dated span."""
+        return (mesh.level - self.levels[0]) / self.span
+
+    @cached_property
+    def target(self) -> Target:
+        """The posterior, with a plan of moves."""
+        mesh, dated = self.coarse, self.coarse.locate(self.problem.date_depths)
+        count = len(mesh.thickness)
+        first_date = np.searchsorted(dated.cell, np.arange(count + 1))
+        spread = self.problem.likelihood.rough_ages[1]
+        noise = _with_hiatus_cells(self.field.prior(), mesh.deposits, count)
+        weight = (self.slope * mesh.thickness[dated.cell] / spread) ** 2
+        above = np.searchsorted(dated.cell + dated.fraction, np.arange(count) + 0.5)
+        near_end = np.where(above <= 2, -1, np.where(len(spread) - above <= 2, 1, 0))
+        return Target(
+            self._cells(),
+            noise,
+            self._hyperprior(),
+            self._tables(),
+            dated,
+            first_date,
+            plan_moves(dated, weight, mesh.ends, smoothness=0),
+            log_rates.plan_other_moves(mesh.deposits, len(noise.analysis)),
+            near_end.astype(np.int8),
+            *self._trend_weights(dated, spread),
+            float(self.slope * self.span / 4 + np.median(spread)),
+        )
+
+    def start(self, rng: np.random.Generator) -> tuple[Values, Values, Floats]:
+        """A state on a rough curve through the dates, scratch space like it, and first steps."""
+        target, mesh = self.target, self.coarse
+        count = len(mesh.thickness)
+        size = self.row_size + count + len(self.levels)
+        now, new = (views(np.zeros(size), count, self.step_count) for _ in range(2))
+        place = target.dated.cell + target.dated.fraction
+        ages = np.interp(np.arange(count + 1), place, survey.rough_curve(self.problem, rng))
+        usual = self.slope * np.where(target.cells.share > 0, mesh.thickness, self.span / 100)
+        durations = np.minimum(np.maximum(np.diff(ages), usual / 4), target.cells.largest / 2)
+        now.ages[1:] = np.cumsum(durations)
+        shift = np.median(ages - now.ages)
+        now.ages[:] += max(shift, self.problem.youngest + 1e-3 * usual.min())
+        now.log_rate[:] = np.log(durations / mesh.thickness)
+        now.hyper[[LOG_AMPLITUDE, EXPONENT]] = rng.uniform(-1, 0), rng.integers(len(EXPONENTS) // 2)
+        fixed = len(self.step_places)
+        now.step_place[:fixed], now.step_size[:fixed] = self.step_places, rng.normal(0, 0.1, fixed)
+        return now, new, np.full(len(target.moves.nodes) + len(target.others), 0.2)
+
+    @property
+    def _extent(self) -> float:
+        return float(np.ptp(self.problem.section.without_slumps(self.problem.extent)))
+
+    def _resolved_levels(self) -> Floats:
+        """The dated levels, less those between two whose ages the dates cannot tell apart."""
+        ages, spread = survey.rough_curve(self.problem), self.problem.likelihood.rough_ages[1]
+        kept = [0]
+        for row in range(1, len(ages) - 1):
+            last = kept[-1]
+            distance = self.levels[row + 1] - self.levels[last]
+            time = max(ages[row + 1] - ages[last], self.slope * distance)
+            if time > _RESOLVED * spread[last + 1 : row + 1].min():
+                kept.append(row)
+        return np.unique(self.levels[[*kept, -1]])
+
+    def _cells(self) -> Cells:
+        mesh = self.coarse
+        lengths = np.diff(mesh.level)
+        shape, rate, largest = np.zeros((3, len(lengths)))
+        largest[:] = np.inf
+        shape[mesh.jump_cells], rate[mesh.jump_cells], largest[mesh.jump_cells] = (
+            survey.hiatus_priors(self.problem)
+        )
+        with np.errstate(divide="ignore"):
+            odds = np.log(hyper.GAPS_EXPECTED * lengths / self.span)
+        share = lengths / lengths.sum()
+        return Cells(mesh.thickness, self.edges(mesh), share, shape, rate, largest, odds)
+
+    def _hyperprior(self) -> Hyperprior:
+        chance = min(hyper.STEPS_EXPECTED * self._extent / self.span / hyper.STEP_SLOTS, 0.75)
+        nodes = hyper.LOG_AMPLITUDES
+        return Hyperprior(
+            level=float(np.log(self.slope)),
+            amplitude=hyper.AMPLITUDE_LOG_DENSITY,
+            amplitude_nodes=(float(nodes[0]), float(nodes[1] - nodes[0])),
+            exponent=np.log(hyper.EXPONENT_WEIGHTS),
+            regime=np.log(list(hyper.REGIMES.values())),
+            step_log_odds=float(np.log(chance / (1 - chance))),
+            step_sd=hyper.STEP_SD,
+            fixed_steps=len(self.step_places),
+            gap=float(np.log(hyper.GAP_SHARE * self.slope * self.span)),
+            gap_sd=hyper.GAP_LOG_SD,
+            youngest=self.problem.youngest,
+        )
+
+    def _tables(self) -> Tables:
+        young, old = self.problem.likelihood.window(TABLE_SIGMAS)
+        regimes, reach = list(hyper.REGIMES), self.errors.half_span
+        tables = tabulate(
+            lambda ages: np.concatenate(self.errors.log_densities(ages, regimes)),
+            young - reach,
+            old + reach,
+        )
+        return Tables(*(np.tile(part, len(regimes)) for part in tables[:2]), tables.log_likelihood)
+
+    def _trend_weights(self, dated: Places, spread: Floats) -> tuple[Floats, Floats]:
+        """How each cell's duration enters the dates' weighted mean age, and their trend."""
+        weight = spread**-2 / (spread**-2).sum()
+        cells = np.arange(len(self.coarse.thickness))
+        passed = np.clip((dated.cell + dated.fraction)[:, None] - cells, 0, 1)
+        tilt = np.maximum((weight * (self.levels - weight @ self.levels)) @ passed, 0)
+        tilt[self.coarse.jump_cells] = 0
+        return weight @ passed, tilt
+
+
+def _with_hiatus_cells(noise: IntervalPrior, deposits: Ints, count: int) -> IntervalPrior:
+    """The prior over all cells, with zeros for the hiatuses."""
+    spread = np.eye(count)[deposits]
+    return noise._replace(
+        precision=spread.T @ noise.precision @ spread,
+        analysis=noise.analysis @ spread,
+        synthesis=noise.synthesis @ spread,
+    )
