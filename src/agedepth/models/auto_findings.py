@@ -86,6 +86,12 @@ class Findings:
                 self.regimes[0],
                 prior_of(regimes[:, 0], chances),
             ),
+            "outlier_share": (
+                "Share of outliers",
+                "",
+                self.regimes[1],
+                prior_of(regimes[:, 1], chances),
+            ),
         }
         return {
             name: Parameter(label, unit, draws.reshape(shape), prior)

@@ -53,7 +53,7 @@ class Setup:
 
     @cached_property
     def coarse(self) -> Mesh:
-        """Through the dated levels; dates too close or too many to have a node lie within a cell."""
+        """Through the dated levels; a date too close to others for a node lies within a cell."""
         if self._extent > _FURTHEST_EXTENT * self.span:
             raise InputError(
                 f"The depths to be dated cover over {_FURTHEST_EXTENT} times the dated range. "

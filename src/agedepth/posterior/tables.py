@@ -100,9 +100,9 @@ def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
     table["outlier_probability"] = draws.outlier_probability
     table["residual"] = draws.date_columns.get("residual", residual.mean(axis=1))
     table["doubtful"] = np.where(
-        np.isnan(draws.outlier_probability),
-        table["residual"].abs() > DOUBTFUL_RESIDUAL,
+        draws.outlier_probability > 0,
         draws.outlier_probability > DOUBTFUL_PROBABILITY,
+        table["residual"].abs() > DOUBTFUL_RESIDUAL,
     )
     table = table.assign(**draws.date_columns)
     unused = [name for name in OPTIONAL_COLUMNS if not given[name].fillna(0).any()]

@@ -18,7 +18,7 @@ def convergence(posterior: Posterior) -> str:
         f"{bulk.min():,.0f} (bulk) and {tail.min():,.0f} (tail)"
     )
     if converged(draws.diagnostics) and not draws.iterations:
-        return f"Converged: the curves are drawn directly, and are worth {bulk.min():,.0f} independent ones."
+        return f"Converged: curves drawn directly, worth {bulk.min():,.0f} independent ones."
     if converged(draws.diagnostics):
         return f"Converged: {figures}."
     table = diagnostic_table(posterior)
