@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import agedepth
-from agedepth.cli import calibrate, fit, spectrum, validate
+from agedepth.cli import calibrate, compare, fit, spectrum, validate
 from agedepth.errors import InputError
 
 BAD_INPUT = 2
@@ -26,6 +26,7 @@ app.command()(fit.example)
 app.command(context_settings=calibrate.CONTEXT_SETTINGS)(calibrate.calibrate)
 app.command()(calibrate.curves)
 app.command()(spectrum.spectrum)
+app.command()(compare.compare)
 app.command()(validate.validate)
 
 

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
-from agedepth.cli.options import assignments, name_or_file, without_none
+from agedepth.cli.options import assignments, without_none
 from agedepth.errors import ConvergenceWarning, InputError
 
 if TYPE_CHECKING:
@@ -42,23 +42,11 @@ def fit(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Any setting of the model. May repeat."),
     ] = None,
-    hiatus: Annotated[
-        list[str] | None,
-        Option(
-            metavar="DEPTH",
-            help="A gap in time. With a prior: 50:max=2000 or 50:mean=500,sd=100. May repeat.",
-        ),
-    ] = None,
-    slump: Annotated[
-        list[str] | None, Option(metavar="TOP:BASE", help="An instant deposit. May repeat.")
-    ] = None,
-    boundary: Annotated[
-        list[float] | None, Option(metavar="DEPTH", help="An abrupt change of rate. May repeat.")
-    ] = None,
-    height: Annotated[bool, Option("--height", help="Positions grow upwards.")] = False,
-    coring_year: Annotated[
-        float | None, Option(help="Year CE; no age is later.", show_default="this year")
-    ] = None,
+    hiatus: options.Hiatuses = None,
+    slump: options.Slumps = None,
+    boundary: options.Boundaries = None,
+    height: options.Height = False,
+    coring_year: options.CoringYear = None,
     curve: options.Curve = None,
     postbomb: options.Postbomb = None,
     delta_r: options.DeltaR = None,
@@ -72,8 +60,8 @@ def fit(
         Path | None, Option(metavar="FILE", help="Horizons to date: id, position, thickness.")
     ] = None,
     calendar: options.Calendar = options.CalendarChoice.bp,
-    seed: Annotated[int | None, Option(min=0, help="The same seed repeats a run.")] = None,
-    max_iterations: Annotated[int | None, Option(help="The bound on each chain's sweeps.")] = None,
+    seed: options.Seed = None,
+    max_iterations: options.MaxIterations = None,
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
@@ -81,12 +69,7 @@ def fit(
     """Fit an age-depth model to a table of dates, and to any cyclic records."""
     from agedepth.formats.run_file import DatesFile, RecordFile, RunFile
 
-    reading = without_none(
-        curve=name_or_file(curve),
-        postbomb=name_or_file(postbomb),
-        delta_r=delta_r,
-        delta_std=delta_std,
-    )
+    reading = options.curve_options(curve, postbomb, delta_r, delta_std)
     if model is None and (thick is not None or acc_mean is not None):
         model = "bacon"
     settings = without_none(thick=thick, acc_mean=acc_mean) | assignments("--set", setting)
@@ -96,13 +79,7 @@ def fit(
         records=_records(record or [], targets, read_record),
         layers=layers and {"file": layers},
         model=without_none(name=model) | {name: _listed(v) for name, v in settings.items()},
-        section={
-            "hiatuses": [_hiatus(text) for text in hiatus or []],
-            "slumps": [options.limits("--slump", text, "40:55") for text in slump or []],
-            "boundaries": boundary or [],
-            "axis": "height" if height else None,
-            "coring_year": coring_year,
-        },
+        section=options.section(hiatus, slump, boundary, height, coring_year),
         sampling={"max_iterations": max_iterations},
         output={"depths": depths, "step": step, "horizons": horizons, "calendar": calendar.value},
     )
@@ -152,11 +129,6 @@ def _carry_out(
 
 def _listed(value: Any) -> Any:
     return value.strip("[]()").split(",") if isinstance(value, str) and "," in value else value
-
-
-def _hiatus(text: str) -> dict[str, Any]:
-    depth, _, prior = text.partition(":")
-    return {"depth": depth, **assignments("A hiatus's prior", prior.split(",") if prior else [])}
 
 
 def _records(files: list[Path], targets: Path | None, read: list[str] | None) -> list[Any]:

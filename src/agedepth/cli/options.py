@@ -34,6 +34,25 @@ Read = Annotated[
         help="How to read the table, such as sigma=2, age_unit=ka or exclude=ID. May repeat.",
     ),
 ]
+Hiatuses = Annotated[
+    list[str] | None,
+    Option(
+        metavar="DEPTH",
+        help="A gap in time. With a prior: 50:max=2000 or 50:mean=500,sd=100. May repeat.",
+    ),
+]
+Slumps = Annotated[
+    list[str] | None, Option(metavar="TOP:BASE", help="An instant deposit. May repeat.")
+]
+Boundaries = Annotated[
+    list[float] | None, Option(metavar="DEPTH", help="An abrupt change of rate. May repeat.")
+]
+Height = Annotated[bool, Option("--height", help="Positions grow upwards.")]
+CoringYear = Annotated[
+    float | None, Option(help="Year CE; no age is later.", show_default="this year")
+]
+Seed = Annotated[int | None, Option(min=0, help="The same seed repeats a run.")]
+MaxIterations = Annotated[int | None, Option(help="The bound on each chain's sweeps.")]
 Targets = Annotated[
     Path | None, Option(metavar="FILE", help="A table of target cycles, in cycles/Myr.")
 ]
@@ -84,6 +103,40 @@ def name_or_file(text: str | None) -> str | Path | None:
     if text is None or text.lower().startswith("mix:"):
         return text
     return Path(text) if Path(text).suffix or Path(text).name != text else text
+
+
+def section(
+    hiatuses: list[str] | None,
+    slumps: list[str] | None,
+    boundaries: list[float] | None,
+    height: bool,
+    coring_year: float | None,
+) -> dict[str, Any]:
+    """The settings of a `Section`, from its flags."""
+    return {
+        "hiatuses": [_hiatus(text) for text in hiatuses or []],
+        "slumps": [limits("--slump", text, "40:55") for text in slumps or []],
+        "boundaries": boundaries or [],
+        "axis": "height" if height else None,
+        "coring_year": coring_year,
+    }
+
+
+def _hiatus(text: str) -> dict[str, Any]:
+    depth, _, prior = text.partition(":")
+    return {"depth": depth, **assignments("A hiatus's prior", prior.split(",") if prior else [])}
+
+
+def curve_options(
+    curve: str | None, postbomb: str | None, delta_r: float | None, delta_std: float | None
+) -> dict[str, Any]:
+    """Those of the flags for calibration that were given."""
+    return without_none(
+        curve=name_or_file(curve),
+        postbomb=name_or_file(postbomb),
+        delta_r=delta_r,
+        delta_std=delta_std,
+    )
 
 
 def date_options(given: dict[str, Any], read: list[str] | None) -> dict[str, Any]:
