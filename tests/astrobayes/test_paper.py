@@ -28,7 +28,11 @@ def bridge_creek(shared, dates, raw=False):
 
 @pytest.mark.parametrize(
     ("name", "record"),
-    [("TD1", f"data/astro/TD1/{RAW}"), ("CIP2", "reference/astrobayes/CIP2.record.csv")],
+    [
+        ("TD1", f"data/astro/TD1/{RAW}"),
+        ("CIP2", "reference/astrobayes/CIP2.record.csv"),
+        ("CIP2", "data/astro/CIP2/cyclostrat_data.csv"),
+    ],
 )
 def test_synthetic_sections_match_the_package(shared, name, record):
     chron = fit(shared / "data/astro" / name, "", shared / record)

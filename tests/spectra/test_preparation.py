@@ -53,7 +53,14 @@ def test_step_follows_the_highest_frequency(red_noise):
     record = prepare_record(
         np.arange(5000) / 1e3, red_noise(5000), Preparation(highest_frequency=10)
     )
-    assert record.step == pytest.approx(0.025)
+    assert record.step == pytest.approx(0.04)
+
+
+def test_thinning_keeps_the_highest_frequency_whole():
+    positions = np.arange(20_000) / 1e3
+    settings = Preparation(highest_frequency=10, detrend=False)
+    record = prepare_record(positions, wave(positions, 10), settings)
+    assert_allclose(record.values[60:-60], wave(record.positions, 10)[60:-60], atol=0.01)
 
 
 def test_step_follows_neither_a_dense_stretch_nor_a_gap(red_noise):

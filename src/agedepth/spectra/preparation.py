@@ -12,7 +12,9 @@ from agedepth.spectra.record import MIN_POINTS, ROUNDING, Record, detrended
 from agedepth.units import Floats
 
 MAX_POINTS = 2_000_000
-_POINTS_PER_CYCLE = 4
+# The fewest that keep a cycle, and the width of its peak, in the flat part of the filter. More
+# would fit the AR(1) background to frequencies beyond all targets, where smooth records lack power.
+_POINTS_PER_CYCLE = 2.5
 
 
 class Preparation(Settings):
@@ -21,8 +23,8 @@ class Preparation(Settings):
     Attributes:
         step: The new spacing. By default the usual spacing of the samples.
         highest_frequency: The highest that matters, in cycles per unit of position: the highest
-            target over the lowest rate. Without a `step`, an oversampled record is thinned to
-            about four points in such a cycle.
+            target over the lowest rate. Without a `step`, an oversampled record is thinned as
+            far as leaves 2.5 points in such a cycle.
         max_gap: The widest space between samples that is bridged by a line. By default three
             usual spacings or one and a half steps, whichever is more.
         detrend: Whether to remove the trend. Otherwise the mean is kept too.
