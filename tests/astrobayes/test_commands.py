@@ -1,3 +1,6 @@
+import re
+
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -56,6 +59,20 @@ def test_spectrum_writes_every_result(tmp_path, capsys):
         *("spectra", "evolutive", "band", "timeopt", "rate_likelihood")
     }
     assert "left 1 gap" in capsys.readouterr().out
+
+
+def test_spectrum_names_rival_rates(site, tmp_path, capsys):
+    """One cycle of 2 cycles/m suits obliquity at 12.5 m/Myr, and precession at 21 m/Myr."""
+    record = site.record(noise=20).assign(
+        value=lambda t: t["value"] + 30 * np.sin(4 * np.pi * t["position"])
+    )
+    record.to_csv(tmp_path / "record.csv", index=False)
+    (tmp_path / "targets.csv").write_text("frequency,orbital_cycle\n25,obliquity\n42,precession\n")
+    options = ["--targets", tmp_path / "targets.csv", "--rates", "10:25"]
+    assert command("spectrum", tmp_path / "record.csv", *options, "--out", tmp_path / "out") == 0
+    rivals = capsys.readouterr().out.split("The likelihood is shared by")[1]
+    rates = [float(rate) for rate in re.findall(r"([\d.]+) \(\d+%\)", rivals)]
+    assert_allclose(sorted(rates[:2]), [12.5, 21], rtol=0.03)
 
 
 @pytest.mark.parametrize(

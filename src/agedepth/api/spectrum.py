@@ -14,10 +14,12 @@ from agedepth import spectra
 from agedepth.errors import InputError
 from agedepth.evidence.cycles import Cycles
 from agedepth.formats.output import new_folder, refuse_replacing, write_csv
+from agedepth.models.layer_results import list_modes
 from agedepth.models.layers import Layers
 from agedepth.models.strata import Strata, stack_layers
 from agedepth.plots import spectra as plots
 from agedepth.plots.style import save_figure
+from agedepth.posterior.modes import find_modes
 from agedepth.section import Section
 from agedepth.settings import Settings
 from agedepth.spectra.layers import ScoreForm
@@ -179,6 +181,13 @@ def _rate_scores(
             yield f"{name} holds too little of the record to score."
         else:
             limit = f" It is {unresolved.description}." if unresolved else ""
-            yield f"{name} scores best at {best:.4g} m/Myr.{limit}"
+            yield f"{name} scores best at {best:.4g} m/Myr.{_rivals(scores)}{limit}"
     yield "rate_likelihood", pd.concat([scores.to_frame() for _, scores in layers])
     yield "rate_likelihood", plots.plot_rate_scores(layers)
+
+
+def _rivals(scores: spectra.RateScores) -> str:
+    """The highest peak can be narrow, and hold less of the likelihood than another."""
+    shares = (np.arange(_RATES_SCORED) + 0.5) / _RATES_SCORED
+    modes = find_modes(np.interp(shares, scores.probability[0].cumsum(), scores.rate))
+    return f" The likelihood is shared by {list_modes(modes)}." if len(modes) > 1 else ""

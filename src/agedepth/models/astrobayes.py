@@ -13,6 +13,7 @@ from agedepth.inference.layered_plan import Steps, normalised
 from agedepth.inference.layered_run import sample_stack
 from agedepth.inference.layered_stack import Stack
 from agedepth.inference.spans import tabulate_spans
+from agedepth.inference.tables import TABLE_SIGMAS
 from agedepth.models import layer_checks, layer_results, survey
 from agedepth.models.base import Model
 from agedepth.models.layer_tables import LayerTables, Records, tabulate_layers
@@ -28,7 +29,6 @@ from agedepth.section import Hiatus
 from agedepth.spectra.layers import ScoreForm
 from agedepth.units import YEARS_PER_UNIT, Floats
 
-_TABLE_SIGMAS = 6.0
 _GRID_IN_A_RANGE = 13  # depths across an uncertain boundary, where each curve bends somewhere else
 _HIATUS_CELLS = 8192
 _NEGLIGIBLE = 1e-12
@@ -112,7 +112,7 @@ class AstroBayes(Model):
         stack = self._stack(problem, strata, scores)
         mixture = OutlierMixture(problem.likelihood) if self.outliers else None
         log_density = mixture.log_density if mixture else problem.likelihood.log_normal
-        spans = tabulate_spans(log_density, *problem.likelihood.window(_TABLE_SIGMAS))
+        spans = tabulate_spans(log_density, *problem.likelihood.window(TABLE_SIGMAS))
         grid = _grid(problem, strata)
         spread = problem.likelihood.rough_ages[1]
         found = sample_stack(
@@ -138,7 +138,7 @@ class AstroBayes(Model):
             found.diagnostics,
             found.iterations,
             outlying,
-            fit.parameters(durations, *run.generators(1, purpose=1)),
+            fit.parameters(*run.generators(1, purpose=1)),
             tuple(notes),
             date_columns={"residual": residual},
             tables={"layer_rates": table},

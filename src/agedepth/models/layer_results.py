@@ -1,6 +1,6 @@
 """What a fit of layers found, as parameters, a table and sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil
 
@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from agedepth.evidence.outliers import OutlierMixture
-from agedepth.inference.layered_plan import Steps
 from agedepth.models import survey
+from agedepth.models.hiatuses import hiatus_parameters
 from agedepth.models.layer_tables import LayerTables, Records
 from agedepth.models.strata import Strata
 from agedepth.posterior.ensemble import Ensemble
-from agedepth.posterior.hiatuses import describe_group, hiatus_groups
-from agedepth.posterior.modes import find_modes
+from agedepth.posterior.modes import Mode, find_modes
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Parameter
 from agedepth.posterior.tables import statistics
@@ -27,6 +26,11 @@ _NEAR_A_LIMIT = 0.02  # of the range of rates, in logarithms
 _CROWDED = 0.15
 _UNCERTAIN_TARGET = 0.005
 _TOO_LATE = 0.025
+
+
+def list_modes(modes: list[Mode]) -> str:
+    """Such as "6.08 (92%), 13.4 (8%)"."""
+    return ", ".join(f"{mode.value:.3g} ({mode.probability:.0%})" for mode in modes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +73,7 @@ class LayeredFit:
             np.average(likelihood.residuals(flat), axis=1, weights=weight),
         )
 
-    def parameters(
-        self, durations: Sequence[Steps], rng: np.random.Generator
-    ) -> dict[str, Parameter]:
+    def parameters(self, rng: np.random.Generator) -> dict[str, Parameter]:
         """The rates, the anchor, and the hiatuses, summed where only their sum is measured."""
         problem, size = self.problem, self.anchor.shape
         found = {
@@ -89,18 +91,7 @@ class LayeredFit:
             self.anchor,
             np.full(size, np.nan),
         )
-        priors = [
-            np.interp(rng.random(size), np.append(0, np.exp(t.log_mass).cumsum()), t.edges)
-            for t in durations
-        ]
-        for group in hiatus_groups(problem, self.ensemble):
-            found["hiatus_" + "_".join(str(jump + 1) for jump in group)] = Parameter(
-                describe_group(problem, self.ensemble, group),
-                problem.duration_unit,
-                self.ensemble.jump_duration[..., group].sum(axis=-1),
-                np.sum([priors[jump] for jump in group], axis=0),
-            )
-        return found
+        return found | hiatus_parameters(problem, self.ensemble, rng)
 
     def layer_table(self, records: Records) -> pd.DataFrame:
         """A row a layer: its rate in m/Myr, that rate's modes, and the targets it cannot show."""
@@ -116,10 +107,7 @@ class LayeredFit:
                 "sed_min": strata.limits[:, 0],
                 "sed_max": strata.limits[:, 1],
                 **{name: rates[name] for name in ("median", "lo95", "hi95")},
-                "modes": [
-                    ", ".join(f"{mode.value:.3g} ({mode.probability:.0%})" for mode in found)
-                    for found in modes
-                ],
+                "modes": list(map(list_modes, modes)),
                 "mode_count": list(map(len, modes)),
                 "unresolved": [
                     self._unresolved(records, layer, rate)
