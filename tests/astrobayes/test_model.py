@@ -87,6 +87,31 @@ def test_only_the_sum_of_hiatuses_round_an_undated_layer_is_measured(site):
     assert has_note(chron, "only the sum")
 
 
+@pytest.mark.parametrize("factor", [100, 1000, 1 / 0.3048])
+def test_a_record_that_seems_to_be_in_another_unit_is_refused(site, factor):
+    record = site.record().assign(position=lambda table: table["position"] * factor)
+    with pytest.raises(ad.InputError, match="no stated unit"):
+        site.fit(record=record)
+
+
+def test_a_record_with_a_unit_may_run_far_beyond_the_layers(site):
+    cycles = ad.read_cycles(site.record(length=30), site.targets, depth_unit="m")
+    assert has_note(site.fit(record=cycles), "left out 800 samples")
+
+
+def test_records_with_the_same_name_are_told_apart(site):
+    chron = site.fit(record=[site.record(), site.record(seed=1)])
+    assert chron.record_ages()["record"].nunique() == 2
+
+
+def test_bacon_reports_that_sum_in_the_same_way(site):
+    dates, section = ad.read_dates(site.dates([1, 3, 8, 9])), ad.Section(hiatuses=[4, 7])
+    chron = ad.fit(dates, ad.Bacon(thick=1), section=section, seed=1, progress=False)
+    parameters = chron.posterior.draws.parameters
+    assert [name for name in parameters if name.startswith("hiatus")] == ["hiatus_1_2"]
+    assert_array_equal(parameters["hiatus_1_2"].draws, chron.hiatuses().to_numpy().sum(axis=-1))
+
+
 def test_a_hiatus_beyond_the_dates_follows_its_prior(site):
     section = ad.Section(hiatuses=[ad.Hiatus(4, max=0.5)])
     gap = site.fit(site.dates([1, 3]), section=section).hiatuses()

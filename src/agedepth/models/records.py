@@ -10,7 +10,12 @@ from agedepth.errors import InputError
 from agedepth.evidence.cycles import Cycles
 from agedepth.posterior.problem import Problem
 from agedepth.spectra import orbital_targets
-from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT
+from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT, convert_lengths
+
+# The length that a record and the layers share, over the length that either covers.
+_POOR_OVERLAP = 0.5
+_GOOD_OVERLAP = 0.8
+_FAR_BETTER = 10
 
 
 def common_unit(problem: Problem, others: Iterable[str | None] = ()) -> str:
@@ -51,13 +56,43 @@ def settle_records(
     if dates.depth_unit is None:
         note = f"The dates' {dates.axis}s have no stated unit, and are taken to be in {unit}."
         dates = replace(dates, depth_unit=unit, notes=(*dates.notes, note))
+    for cycles in problem.cycles:
+        if cycles.depth_unit is None:
+            _check_assumed_unit(cycles, unit, problem, top, base)
     others = (
-        _settle(part.in_unit(unit), problem, top, base).for_rates(slowest)
+        _settle(_told_apart(part, problem).in_unit(unit), problem, top, base).for_rates(slowest)
         if isinstance(part, Cycles)
         else part
         for part in problem.evidence[1:]
     )
     return replace(problem, evidence=(dates, *others))
+
+
+def _check_assumed_unit(
+    cycles: Cycles, unit: str, problem: Problem, top: float, base: float
+) -> None:
+    """In the wrong unit, a record would still be fitted, and give wrong rates."""
+    ends = np.sort(problem.section.downward(cycles.positions[[0, -1]]))
+
+    def overlap(other: str) -> float:
+        first, last = convert_lengths(ends, other, unit)
+        return float((min(last, base) - max(first, top)) / (max(last, base) - min(first, top)))
+
+    best, assumed = max(METRES_PER_UNIT, key=overlap), overlap(unit)
+    if 0 < assumed < _POOR_OVERLAP and overlap(best) > min(_GOOD_OVERLAP, _FAR_BETTER * assumed):
+        raise InputError(
+            f"{cycles.label} runs from {cycles.positions[0]:g} to {cycles.positions[-1]:g} in no "
+            f"stated unit, which suits the layers better as {best} than as {unit}. Give its unit: "
+            "--read-record depth_unit=... on the command line, read_cycles(..., depth_unit=...) "
+            "in Python."
+        )
+
+
+def _told_apart(cycles: Cycles, problem: Problem) -> Cycles:
+    """Numbered, if another record has the same label."""
+    if sum(other.label == cycles.label for other in problem.cycles) == 1:
+        return cycles
+    return replace(cycles, name=f"{cycles.name} {problem.cycles.index(cycles) + 1}")
 
 
 def _settle(cycles: Cycles, problem: Problem, top: float, base: float) -> Cycles:
