@@ -15,7 +15,6 @@ import pandas as pd
 from peers import least_ess, rscript
 
 import agedepth as ad
-from agedepth.models.bchron import Bchron
 
 CORES = ("MSB2K", "Sluggan", "Glendalough")
 
@@ -29,7 +28,7 @@ def peer_run(table: Path, seed: int) -> tuple[np.ndarray, float]:
 
 def our_run(dates: ad.Dates, seed: int) -> tuple[np.ndarray, float]:
     began = time.process_time()
-    chronology = ad.fit(dates, Bchron(), seed=seed, threads=1, progress=False)
+    chronology = ad.fit(dates, ad.Bchron(), seed=seed, threads=1, progress=False)
     seconds = time.process_time() - began
     return chronology.ages(np.linspace(*dates.positions[[0, -1]], 20)).to_numpy(), seconds
 

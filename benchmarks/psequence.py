@@ -12,8 +12,6 @@ import pandas as pd
 
 import agedepth as ad
 from agedepth.models.base import Model
-from agedepth.models.bchron import Bchron
-from agedepth.models.psequence import PSequence
 
 
 def simulated(count: int, span: float) -> ad.Dates:
@@ -45,13 +43,13 @@ def cost(dates: ad.Dates, model: Model, repeats: int) -> tuple[float, float, flo
 
 def main(table: str) -> None:
     given = ad.read_dates(table)
-    models = (ad.Bacon(), PSequence(), Bchron())
+    models = (ad.Bacon(), ad.PSequence(), ad.Bchron())
     for model in models:
         ad.fit(given, model, progress=False)
-    rows = [(given.source, model.name, *cost(given, model, 7)) for model in models]
+    rows = [(given.source, model.name, *cost(given, model, 5)) for model in models]
     for count, span in ((40, 10_000), (400, 10_000), (40, 50_000)):
         name, dates = f"{count} dates, {span:,} yr", simulated(count, span)
-        rows += [(name, model.name, *cost(dates, model, 3)) for model in models[1:]]
+        rows += [(name, model.name, *cost(dates, model, 1)) for model in models[1:]]
     print(pd.DataFrame(rows, columns=["core", "model", "CPU s", "MB", "ESS"]).round(2).to_string())
 
 

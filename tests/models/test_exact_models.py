@@ -291,11 +291,8 @@ def test_bchron_gives_bchrons_results(shared, core):
 def test_psequence_gives_oxcals_results(shared, run, curve):
     folder = shared / "data" / "oxcal" / "with_results"
     (sequence,) = read_script(folder / f"{run}.oxcal").sequences
-    rows = [
-        (e.name, e.likelihood.age, e.likelihood.error, e.z, 0.05 * bool(e.outlier))
-        for e in sequence.events
-        if e.likelihood
-    ]
+    dated = [(e, getattr(e.likelihood, "mean", e.likelihood)) for e in sequence.events]
+    rows = [(e.name, c14.age, c14.error, e.z, 0.05 * bool(e.outlier)) for e, c14 in dated if c14]
     table = pd.DataFrame(rows, columns=["id", "age", "error", "depth", "outlier_prior"])
     base, *inner, top = (event.z for event in sequence.events if event.is_boundary)
     chronology = fit(

@@ -116,8 +116,10 @@ def first_edges(
     return result
 
 
-def follow(edges: Floats, mass: Floats, cells: int, limits: tuple[float, float] | None) -> Floats:
-    """New edges that suit the probabilities found in the old cells.
+def follow(
+    edges: Floats, mass: Floats, cells: int, limits: tuple[float, float] | None, kept: float = 0.0
+) -> Floats:
+    """New edges that suit the probabilities in the old cells. A share is `kept` as it was.
 
     With `limits`, ends that hold nothing are cut off, and ends that the probability presses against
     move out. Without, the ends stay, and each cell is taken to have been judged by its middle.
@@ -141,6 +143,7 @@ def follow(edges: Floats, mass: Floats, cells: int, limits: tuple[float, float] 
     tempered = np.append(0, np.cumsum(mass**_TEMPERING * np.diff(edges) ** (1 - _TEMPERING)))
     count = (1 - _GRADED_SHARE) * np.interp(points, edges, tempered / tempered[-1])
     count += _GRADED_SHARE * np.interp(points, graded, _GRADED)
+    count += kept * (np.interp(points, edges, np.linspace(0, 1, len(edges))) - count)
     return np.interp(np.linspace(count[0], count[-1], cells + 1), count, points)
 
 

@@ -27,6 +27,8 @@ _USUAL_TRIES = 3
 _MOST_ROUGHNESS_CELLS = 40
 _GROWTH = 1.5
 _ROUGH_GROWTH = 1.3
+_FINE_SHARE = 0.2  # the roughness needs no more cells once none holds more than this
+_KEPT = 0.5
 _MOST_CELLS = 420
 _MOST_WORK = 2e9  # pairs of cells in one solution: some five seconds
 _MOST_STORED = 3e7  # pairs of cells along one rung
@@ -253,14 +255,17 @@ class Solution:
                 last = first
         return Paths(np.maximum.accumulate(ages, axis=1), case, variant, rungs)
 
-    def next_grid(self, count: int, limits: tuple[float, float], growth: float = 1.0) -> Grid:
+    def next_grid(
+        self, count: int, limits: tuple[float, float], growth: float = 1.0, kept: float = 0.0
+    ) -> Grid:
         """A grid of `count` cells of age that follows this posterior.
 
-        The roughness gets `growth` times as many cells as it had.
+        The roughness gets `growth` times as many cells, if it needs them. `kept` is as in
+        `cells.follow`.
         """
         grid = self.chain.grid
         by_level = zip(grid.edges, self.marginals.sum(axis=1), strict=True)
-        edges = np.array([cells.follow(old, mass, count, limits) for old, mass in by_level])
+        edges = np.array([cells.follow(old, mass, count, limits, kept) for old, mass in by_level])
         by_cell = np.bincount([case.cell for case in self.chain.cases], self.weights).astype(float)
         joint = self.marginals[0].sum(axis=1).reshape([len(scale) - 1 for scale in grid.scales])
         masses = [np.moveaxis(joint, axis, 0) for axis in range(joint.ndim)]
@@ -270,7 +275,8 @@ class Solution:
         )
         roughness = grid.roughness
         if len(by_cell) > 1:
-            wanted = min(round(len(by_cell) * growth), _MOST_ROUGHNESS_CELLS)
+            coarse = by_cell.max() > _FINE_SHARE * by_cell.sum()
+            wanted = min(round(len(by_cell) * growth**coarse), _MOST_ROUGHNESS_CELLS)
             roughness = cells.follow(roughness, by_cell, wanted, None)
         return Grid(edges, roughness, scales, grid.pilot)
 
@@ -306,7 +312,10 @@ def solve(
         count = FIRST_CELLS if settling else round(old.cells * _GROWTH)
         progress(f"Solving on {count} cells of age", min(1.0, tolerance / solution.error))
         harder = tries > _USUAL_TRIES
-        grid = solution.next_grid(count, limits, 1.0 if settling and not harder else _ROUGH_GROWTH)
+        growth = 1.0 if settling and not harder else _ROUGH_GROWTH
+        # A wide cell can hold probability that vanishes once it is split, and returns when the
+        # parts are joined again. Remembering the old cells ends that cycle.
+        grid = solution.next_grid(count, limits, growth, _KEPT * (tries > 2))
         if old.cells == FIRST_CELLS or solution.error > _SETTLED:
             pilot = solution.draw(_PILOT_DRAWS, rng).ages
             if harder and old.pilot is not None:

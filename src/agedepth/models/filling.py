@@ -246,7 +246,8 @@ def _walk_up(
         draws = draws[elapsed[draws, -1] > room[draws]]
         if not draws.size:
             break
-    squeeze = (room[draws] / elapsed[draws, -1])[:, None]
+    # A hair too long, so that clipping ends it on that date exactly, whatever the rounding.
+    squeeze = (1 + 1e-9) * (room[draws] / elapsed[draws, -1])[:, None]
     elapsed[draws] *= squeeze
     durations[draws] *= squeeze
     return elapsed, durations
