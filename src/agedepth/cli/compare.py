@@ -53,6 +53,7 @@ def compare(
     from agedepth.formats.dates import read_dates
     from agedepth.formats.output import new_folder, refuse_existing, refuse_replacing
     from agedepth.inference.chains import Sampling
+    from agedepth.models.astrobayes import AstroBayes
     from agedepth.models.catalogue import make_model
     from agedepth.section import Section
     from agedepth.validation import comparison
@@ -63,7 +64,10 @@ def compare(
         raise InputError(f"{out} is a file. The results need a folder.")
     refuse_replacing([dates], comparison.result_files(out))
     refuse_existing(comparison.result_files(out), overwrite)
-    models = [make_model(_with_settings("name", text)) for text in model or []]
+    records = [_with_settings("name", text) for text in model or []]
+    if any(record["name"].lower() == AstroBayes.name for record in records):
+        raise InputError("astrobayes needs a cyclic record, and compare takes only dates.")
+    models = [make_model(record) for record in records]
     section = Section(**options.section(hiatus, slump, boundary, height, coring_year))
     given = options.curve_options(curve, postbomb, delta_r, delta_std)
     with options.reading_hint():

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from agedepth.plots.style import GREY, INK, new_figure, plain, tidy
 from agedepth.posterior.problem import Problem
@@ -94,12 +94,12 @@ def _label(axes: list[Axes], problem: Problem, first: str) -> None:
         ("Medians and 95% ranges", f"Age ({age_label('bp', dates.age_unit)})"),
         (f"Departure from {first}", f"Older by ({problem.duration_unit})"),
         *[("Influence of a date", "Shift without it (sd)")] * (len(axes) - 3),
-        ("One more date", "Variance removed"),
+        ("One more date", "Variance removed (%)"),
     ]
     for ax, (title, label) in zip(axes, words, strict=True):
         ax.set_title(title, fontsize="medium")
         ax.set_xlabel(label)
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     for ax in axes[2:]:
         ax.set_xlim(left=0)
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes[-1].xaxis.set_major_formatter(PercentFormatter(1))
+    axes[-1].xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}")
