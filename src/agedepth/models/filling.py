@@ -22,6 +22,7 @@ from agedepth.units import Floats, Ints
 
 _OUTER_PLACES = np.linspace(0, 1, 61)[1:-1] ** 2
 _REDRAWS = 50
+_PINNED = 0.975
 _CONTINUATION_STEPS = 200
 _STRAIGHT = 1e12  # a gamma shape that leaves no scatter
 _FAILED_GRID = 3 * TOLERANCE
@@ -160,7 +161,9 @@ def fill(
     ensemble = Ensemble(
         grid, by_chain(curves, run), np.broadcast_to(depths, durations.shape), durations
     )
-    watched = ensemble.age
+    # Where the coring date fixes the whole 95% range, a few stray draws have nothing to diagnose.
+    pinned = (curves == problem.youngest).mean(axis=0) > _PINNED
+    watched = np.where(pinned, problem.youngest, ensemble.age) if pinned.any() else ensemble.age
     if gaps:
         watched = np.concatenate([watched, ensemble.ages(depths, older_side=True)], axis=2)
     step = float(np.ptp(levels.place)) / _CONTINUATION_STEPS
