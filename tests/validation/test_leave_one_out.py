@@ -34,7 +34,8 @@ def test_a_straight_line_has_the_score_and_influence_of_least_squares(calendar_d
 
 
 @pytest.mark.parametrize("model", [ad.Auto(), ad.Bacon(), ad.Bacon(thick=10, normal=True)])
-def test_importance_sampling_agrees_with_refits(calendar_dates, model):
+def test_importance_sampling_agrees_with_refits(calendar_dates, model, monkeypatch):
+    monkeypatch.setattr(refits, "REFIT_DRAWS", 1000)  # A short refit is too noisy a reference.
     ages = AGES + 250 * (DEPTHS == 50) * (not getattr(model, "normal", False))
     dates = calendar_dates(DEPTHS, ages, 60)
     chronology = ad.fit(dates, model, seed=1, progress=False)
