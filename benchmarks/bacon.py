@@ -1,4 +1,4 @@
-"""Bacon beside rbacon: effective draws per CPU second, and the cost of a very large core.
+"""Bacon and the default model beside rbacon, in effective draws per CPU second.
 
     python benchmarks/bacon.py ../shared/reference/bacon
 
@@ -59,13 +59,14 @@ def large_core() -> ad.Dates:
 
 
 def main(folder: Path) -> None:
-    ad.fit(ad.read_dates(ad.example_file("lake.csv")), ad.Bacon())
+    for model in (ad.Bacon(), ad.Auto()):
+        ad.fit(ad.read_dates(ad.example_file("lake.csv")), model)
     rows = []
     for core, acc_mean in ACC_MEANS.items():
         table = folder / f"{core}.dates.csv"
         dates = ad.read_dates(table)
         peer = max(rbacon_rate(table, acc_mean, seed) for seed in SEEDS)
-        for model in (ad.Bacon(thick=THICK, acc_mean=acc_mean),):
+        for model in (ad.Bacon(thick=THICK, acc_mean=acc_mean), ad.Auto()):
             ours, seconds = np.median([our_rate(dates, model, seed) for seed in range(7)], axis=0)
             rows.append((core, model.name, seconds, ours, peer, ours / peer))
     columns = ["core", "model", "CPU s", "ESS/s", "rbacon ESS/s", "ratio"]

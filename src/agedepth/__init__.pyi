@@ -25,6 +25,7 @@ from .models.bacon import Bacon as Bacon
 from .models.bchron import Bchron as Bchron
 from .models.clam import Clam as Clam
 from .models.layers import Layers as Layers
+from .models.outlier_models import OutlierModel as OutlierModel
 from .models.psequence import PSequence as PSequence
 from .models.psequence import Sequence as Sequence
 from .models.sequences import DSequence as DSequence
@@ -42,5 +43,14 @@ from .section import Hiatus as Hiatus
 from .section import Section as Section
 from .spectra import Targets as Targets
 from .spectra import orbital_targets as orbital_targets
+from .validation.dating import Dating as Dating
+from .validation.dating import simulate_dates as simulate_dates
+from .validation.results import Validation as Validation
+from .validation.scores import score as score
+from .validation.study import validate as validate
+from .validation.truth_tables import read_truth as read_truth
+from .validation.truths import Sediment as Sediment
+from .validation.truths import Truth as Truth
+from .validation.truths import simulate_truth as simulate_truth
 
 __version__: str

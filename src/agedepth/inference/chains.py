@@ -25,6 +25,7 @@ MAX_VALUES = 200_000_000
 _R_HAT_AIM = 1.008
 _ESS_AIM = 1250
 _ESS_PLAN = 2300
+_NEAR, _ESS_PLAN_NEAR = 600, 2000
 _MOST_GROWTH = 12
 _PARAMETER_LENIENCY = 3  # the promise is for ages; a parameter needs a third as many draws
 _LOCAL_SHARE = 6
@@ -78,12 +79,27 @@ class Run:
         return np.random.default_rng([self.seed, purpose]).spawn(count)
 
 
+class Hidden(NamedTuple):
+    """For chains whose recorded states are not yet ages: their length, and what they lead to."""
+
+    row_size: int
+    reveal: Callable[[Floats], Floats]
+
+
 class Sample(NamedTuple):
-    """Draws as (chain, draw, quantity), their diagnostics, and the sweeps that each chain ran."""
+    """What the chains gave.
+
+    Attributes:
+        draws: The ages and then the parameters, as (chain, draw, quantity).
+        diagnostics: Those of the ages.
+        iterations: The sweeps that each chain ran.
+        states: What the chains recorded, laid out the same way.
+    """
 
     draws: Floats
     diagnostics: Diagnostics
     iterations: int
+    states: Floats | None = None
 
 
 def converged(diagnostics: Diagnostics) -> bool:
@@ -102,12 +118,12 @@ def sample_until_converged(
     parameters: int,
     workload: Workload,
     run: Run,
-    row_size: int | None = None,
+    hidden: Hidden | None = None,
 ) -> Sample:
     """Run ever longer rounds until the diagnostics pass or the bound is reached.
 
-    Each round is planned from the last one's effective sizes. Only the final one is kept, so the
-    others lengthen the warm-up of a slow model.
+    Each round is planned from the last one's effective sizes. Rounds that fell far short are
+    dropped, which lengthens the warm-up of a slow model.
 
     Args:
         chains: The chains, at their starting points.
@@ -115,7 +131,7 @@ def sample_until_converged(
         parameters: The number of parameters that follow them.
         workload: The moves that the chains can make.
         run: The settings.
-        row_size: The length of a row, if it has further entries that need not converge.
+        hidden: How to get such rows, if the chains record something else.
     """
     draws, bound = run.sampling.draws, run.sampling.max_iterations
     if len(chains) * draws * ages > MAX_VALUES:
@@ -128,50 +144,57 @@ def sample_until_converged(
             f"max_iterations = {bound} is too few to warm up and keep {draws:,} draws. "
             f"Give at least {ceil(_LEAST_SWEEPS_A_DRAW * draws):,}."
         )
+    row_size, reveal = hidden or (ages + parameters, np.asarray)
     sweeps_left = bound or _MOST_SWEEPS
     work_left = np.inf if bound else max(_WORK_BOUND, 30_000 * workload.cost.sum())
     leniency = np.repeat([1, _PARAMETER_LENIENCY], [ages, parameters])
     share = min(1, sweeps_left / (2 * _PILOT_THINNING * (_WARM_UP_DRAWS + _PILOT_DRAWS)))
     lengths = int(share * _WARM_UP_DRAWS), int(share * _PILOT_DRAWS)
     plan = Round(np.full(len(workload.cost), _PILOT_THINNING), *lengths, first=True)
-    out = np.empty((len(chains), plan.draws, row_size or ages + parameters))
+    out = np.empty((len(chains), plan.draws, row_size))
+    effort = np.full(ages + parameters, float(_PILOT_THINNING))
     iterations, too_few = 0, run.sampling.too_few_draws
     while True:
-        _run_round(chains, plan, out, plan.work(workload), run)
+        _run_round(chains, plan, out[:, -plan.draws :], plan.work(workload), run)
         iterations += plan.length
         work_left -= plan.work(workload)
-        r_hat, bulk, tail = found = diagnose(out[..., : ages + parameters])
+        r_hat, bulk, tail = found = diagnose(revealed := reveal(out))
         judged = Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
         if not plan.first and (too_few or _meets(judged, _R_HAT_AIM, _ESS_AIM)):
             break
-        effort = _next_effort(plan.effort(workload), judged, plan, len(chains), draws)
-        if parameters:
-            # A slow parameter is tied to the curve's detail everywhere, and a slow age may be
-            # waiting on a parameter.
-            effort[:ages] = np.maximum(effort[:ages], effort[ages:].max() / _PARAMETER_LENIENCY)
-            effort[ages:] = np.maximum(effort[ages:], effort[:ages].max() / _LOCAL_SHARE)
-        following = _affordable(effort, workload, draws, sweeps_left - iterations, work_left)
+        # Chains that disagree have as few effective draws as would explain that.
+        explained = 4 * len(chains) / np.maximum(judged.r_hat - 1, 1e-9)
+        ess = np.minimum.reduce([judged.ess_bulk, judged.ess_tail, explained])
+        wanted = min(_ESS_PLAN, 0.9 * len(chains) * draws)
+        # A round that came near is thinned to half, and only the other half is drawn anew.
+        kept = draws // 2 if plan.draws == draws and not plan.first and ess.min() > _NEAR else 0
+        if kept:
+            growth = np.maximum(2 / (4 * ess / _ESS_PLAN_NEAR - 1), 1)
+        else:
+            growth = np.minimum(wanted * out.shape[1] / (ess * draws), _MOST_GROWTH)
+        needed = _spread(effort * (growth if plan.first else np.maximum(growth, 1)), ages)
+        following = _affordable(needed, workload, draws - kept, sweeps_left - iterations, work_left)
+        cut_short = following.thinning < repeats_for(needed, workload).max()
         if plan.first:
-            out = np.empty((len(chains), draws, row_size or ages + parameters))
-        elif following.thinning < plan.thinning or following.work(workload) <= plan.work(workload):
+            out = np.empty((len(chains), draws, row_size))
+        elif iterations + following.length > sweeps_left or (
+            cut_short and following.thinning <= plan.thinning
+        ):
             break
-        plan = following
-    return Sample(out, Diagnostics(*(values[:ages] for values in found)), iterations)
+        out[:, :kept] = out[:, 1 : 2 * kept : 2]
+        plan, effort = following, np.ceil(np.minimum(needed, 2 * following.thinning))
+    return Sample(revealed, Diagnostics(*(values[:ages] for values in found)), iterations, out)
 
 
-def _next_effort(
-    effort: Floats, found: Diagnostics, last: Round, chains: int, draws: int
-) -> Floats:
-    """The sweeps a draw that each quantity needs, judged by what it got from those it had."""
-    # Chains that disagree have as few effective draws as would explain that.
-    explained = 4 * chains / np.maximum(found.r_hat - 1, 1e-9)
-    ess = np.minimum.reduce([found.ess_bulk, found.ess_tail, explained])
-    wanted = min(_ESS_PLAN, 0.9 * chains * draws)
-    growth = np.minimum(wanted * last.draws / (ess * draws), _MOST_GROWTH)
-    needed = effort * (growth if last.first else np.maximum(growth, 1))
-    # A slow age is slow together with its neighbours.
-    beside = np.pad(needed, 1, "edge")
-    return np.maximum(needed, np.maximum(beside[:-2], beside[2:]) / 2)
+def _spread(effort: Floats, ages: int) -> Floats:
+    """Share out the sweeps a draw that each quantity needs, since none is slow alone."""
+    beside = np.pad(effort[:ages], 1, "edge")
+    local = np.maximum(effort[:ages], np.maximum(beside[:-2], beside[2:]) / 2)
+    # A slow parameter is tied to the curve's detail everywhere, and a slow age may wait on one.
+    return np.append(
+        np.maximum(local, effort[ages:].max(initial=0) / _PARAMETER_LENIENCY),
+        np.maximum(effort[ages:], local.max() / _LOCAL_SHARE),
+    )
 
 
 def _affordable(effort: Floats, workload: Workload, draws: int, sweeps: int, work: float) -> Round:

@@ -14,6 +14,7 @@ from agedepth.inference.moves import (
     Moves,
     Places,
     age_at,
+    aim,
     draw_step,
     next_step,
     pinned_nodes,
@@ -103,7 +104,7 @@ def pose(
         tables,
         dated,
         np.searchsorted(dated.cell, np.arange(cells + 1)),
-        plan_moves(dated, weight, ends, 1 / (1 - prior.typical_weight)),
+        plan_moves(dated, centre, spread, weight, ends, 1 / (1 - prior.typical_weight)),
         held,
         float(scale),
         centre,
@@ -183,7 +184,10 @@ def advance(
             if move < len(moves.nodes):
                 above, below = moves.nodes[move, 0], moves.nodes[move, 3]
                 shift = size * (room(moves, move, now.ages) or target.age_scale)
-                log_ratio = propose(moves, move, shift, now.ages, new.ages)
+                log_ratio = 0.0
+                if leap and moves.aims[move, 1] > 0 and rng.random() < 0.5:
+                    shift, log_ratio = aim(moves, move, now.ages, rng.random())
+                log_ratio += propose(moves, move, shift, now.ages, new.ages)
             else:
                 above, below = -1, nodes
                 logit += 4 * size

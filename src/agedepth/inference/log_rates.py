@@ -20,12 +20,13 @@ from agedepth.inference.log_rates_state import (
     update_effect,
     update_force,
 )
-from agedepth.inference.moves import Places, draw_step, next_step, propose, room, workload_of
+from agedepth.inference.moves import Places, aim, draw_step, next_step, propose, room, workload_of
 from agedepth.inference.schedule import Sweeps, Workload
 from agedepth.units import Floats, Ints
 
-_GAP, _MODE, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _ERRORS = range(7)
+_GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _ERRORS = range(8)
 _BROAD_MODES = 4
+_GAP_REACH = 5
 WATCHED_PARAMETERS = 2
 
 
@@ -36,25 +37,28 @@ def plan_other_moves(deposits: Ints, modes: int) -> Ints:
         [
             *((_GAP, cell) for cell in deposits),
             *((_MODE, mode) for mode in range(min(modes, _BROAD_MODES))),
-            *((_AMPLITUDE, count) for count in kept),
+            *((_AMPLITUDE, count) for count in kept[:-1]),
+            (_DETAIL, 0),
             *((_SLOPE, count) for count in kept[1:]),
-            *((kind, with_rates) for kind in (_TOGGLE, _NUDGE) * 2 for with_rates in (0, 1)),
+            *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) for dates_move in (0, 1)),
             (_ERRORS, 0),
         ],
         dtype=np.int64,
     )
 
 
-def workload(target: Target) -> Workload:
-    """The moves, for rows that begin with the nodes' ages and the watched parameters."""
-    cells = len(target.cells.share)
-    tents = workload_of(target.moves, target.first_date, Places(np.arange(cells + 1), np.zeros(1)))
+def workload(target: Target, probes: Places) -> Workload:
+    """The moves, for rows of the ages at the probes and then the watched parameters."""
+    cells, ages = len(target.cells.share), len(probes.cell)
+    tents = workload_of(target.moves, target.first_date, probes)
     kind, subject = target.others.T
+    begin = np.searchsorted(probes.cell, subject, "left")
+    end = np.maximum(np.searchsorted(probes.cell, subject, "right"), begin + 1)
     whole = 2 + (cells + len(target.dated.cell)) / 12 + cells**2 / 400
     return Workload(
-        np.append(tents.begin, np.where(kind == _GAP, subject, cells + 1)),
-        np.append(tents.end, np.where(kind == _GAP, subject + 2, cells + 1 + WATCHED_PARAMETERS)),
-        np.append(1.5 * tents.cost, np.where(kind == _GAP, 1, whole)),
+        np.append(tents.begin, np.where(kind == _GAP, begin, ages)),
+        np.append(tents.end, np.where(kind == _GAP, end, ages + WATCHED_PARAMETERS)),
+        np.append(1.5 * tents.cost, np.where(kind == _GAP, 1.5, whole)),
     )
 
 
@@ -96,7 +100,10 @@ def _advance(
             if move < tents:
                 above, below = target.moves.nodes[move, 0], target.moves.nodes[move, 3]
                 shift = size * (room(target.moves, move, now.ages) or target.age_scale)
-                log_ratio = propose(target.moves, move, shift, now.ages, new.ages)
+                log_ratio = 0.0
+                if leap and target.moves.aims[move, 1] > 0 and rng.random() < 0.5:
+                    shift, log_ratio = aim(target.moves, move, now.ages, rng.random())
+                log_ratio += propose(target.moves, move, shift, now.ages, new.ages)
                 top, base = max(above, 0), min(below, cells)
                 if log_ratio > -np.inf:
                     log_ratio += proposals.follow_ages(now, new, top, base)
@@ -134,9 +141,13 @@ def _propose_gap(
     normal: float,
 ) -> tuple[float, int, int]:
     cells, side = len(now.gap), target.near_end[cell]
-    if choice < 0.25 and cell + 1 < cells:
+    if 0.2 < choice < 0.65:
+        above, below = divmod(int(uniform * _GAP_REACH**2), _GAP_REACH)
+        top, base = max(cell - above, 0), min(cell + below + 1, cells)
+        return proposals.squeeze_in_gap(target, now, new, cell, top, base, normal), top, base
+    if choice <= 0.2 and cell + 1 < cells:
         return proposals.pass_gap_on(target, now, new, cell), cell, cell + 2
-    if choice > 0.65 and side:
+    if choice > 0.8 and side:
         log_ratio = proposals.insert_gap(target, now, new, cell, normal)
         return log_ratio, cell if side > 0 else 0, cells if side > 0 else cell + 1
     return proposals.split_off_gap(target, now, new, cell, uniform, normal), cell, cell + 1
@@ -155,33 +166,36 @@ def _propose_whole(
     normal: float,
 ) -> tuple[float, bool]:
     """Return the log Hastings factor, and whether the dates' fit changes."""
-    prior, log_ratio, rates_move = target.hyperprior, 0.0, True
+    prior, log_ratio, dates_move = target.hyperprior, 0.0, True
     if kind == _ERRORS:
         new.hyper[REGIME] = int(choice * len(prior.regime))
         return 0.0, True
     if kind == _MODE:
         log_sd = now.hyper[LOG_AMPLITUDE] + target.noise.log_sd[int(now.hyper[EXPONENT]), subject]
         proposals.add_mode(target, new, subject, 4 * size * np.exp(log_sd))
+    elif kind == _DETAIL:
+        log_ratio, dates_move = proposals.rescale_detail(target, now, new, 3 * size), False
     elif kind in (_AMPLITUDE, _SLOPE):
         steeper = 0 if kind == _AMPLITUDE else int(np.sign(size)) * (1 + int(2 * choice))
         growth = 0.0 if steeper else 3 * size
         log_ratio = proposals.rescale_noise(target, now, new, subject, growth, steeper)
-        rates_move = subject < len(target.noise.analysis)
+        dates_move = subject < len(target.noise.analysis)
     else:
-        first = prior.fixed_steps if kind == _TOGGLE else 0
-        step = first + int(choice * (len(now.step_size) - first))
         if kind == _TOGGLE:
+            step = prior.fixed_steps + int(choice * (len(now.step_size) - prior.fixed_steps))
             log_ratio = proposals.toggle_step(target, new, step, uniform, normal)
         else:
-            log_ratio = proposals.nudge_step(target, new, step, size, uniform)
-        rates_move = subject == 1
+            log_ratio = proposals.nudge_step(target, new, choice, size, uniform)
+        dates_move = subject == 1
         if log_ratio > -np.inf:
-            proposals.follow_steps(target, now, new, rates_move)
+            proposals.follow_steps(target, now, new)
     if log_ratio > -np.inf:
-        if rates_move:
+        if dates_move:
             proposals.follow_rates(target, now, new)
+        else:
+            proposals.keep_dated_ages(target, now, new)
         update_force(target.noise, new)
-    return log_ratio, rates_move
+    return log_ratio, dates_move
 
 
 @helper

@@ -6,6 +6,7 @@ from agedepth.inference.compiling import helper
 from agedepth.inference.log_rates_state import (
     EXPONENT,
     LOG_AMPLITUDE,
+    Hyperprior,
     Target,
     Values,
     log_normal,
@@ -18,12 +19,15 @@ _LOG_HALF = float(np.log(0.5))
 @helper
 def follow_ages(now: Values, new: Values, top: int, base: int) -> float:
     """Scale each cell's deposit and gap alike to its new duration."""
-    log_jacobian = 0.0
-    for cell in range(top, base):
-        ratio = (new.ages[cell + 1] - new.ages[cell]) / (now.ages[cell + 1] - now.ages[cell])
-        if not 0 < ratio < np.inf:
-            return -np.inf
-        shift = np.log(ratio)
+    log_jacobian, ratio, shift = 0.0, 1.0, 0.0
+    for cell in range(np.uint64(top), np.uint64(base)):
+        after = cell + np.uint64(1)
+        was, becomes = now.ages[after] - now.ages[cell], new.ages[after] - new.ages[cell]
+        if abs(becomes - ratio * was) > 1e-10 * was:  # The cells of a flank share one logarithm.
+            ratio = becomes / was
+            if not 0 < ratio < np.inf:
+                return -np.inf
+            shift = np.log(ratio)
         new.log_rate[cell] += shift
         new.gap[cell] *= ratio
         log_jacobian -= shift
@@ -69,14 +73,44 @@ def pass_gap_on(target: Target, now: Values, new: Values, cell: int) -> float:
 @helper
 def insert_gap(target: Target, now: Values, new: Values, cell: int, normal: float) -> float:
     """Open or close a gap and shift the near end with it: is the last date wrong, or cut off?"""
-    prior = target.hyperprior
-    closing = now.gap[cell] > 0
-    gap = now.gap[cell] if closing else np.exp(prior.gap + prior.gap_sd * normal)
-    new.gap[cell] = 0.0 if closing else gap
-    side, sign = target.near_end[cell], -1.0 if closing else 1.0
+    log_ratio = _toggle_gap(target.hyperprior, now, new, cell, normal)
+    side = target.near_end[cell]
     for node in range(cell + 1 if side > 0 else 0, len(now.ages) if side > 0 else cell + 1):
-        new.ages[node] += side * sign * gap
-    return -sign * log_normal(np.log(gap), prior.gap, prior.gap_sd)
+        new.ages[node] += side * (new.gap[cell] - now.gap[cell])
+    return log_ratio
+
+
+@helper
+def squeeze_in_gap(
+    target: Target, now: Values, new: Values, cell: int, top: int, base: int, normal: float
+) -> float:
+    """Open or close a gap, with the time taken from or given to the deposits around it."""
+    prior, share = target.hyperprior, target.cells.share
+    log_ratio = _toggle_gap(prior, now, new, cell, normal)
+    deposit = 0.0
+    for other in range(top, base):
+        deposit += (now.ages[other + 1] - now.ages[other] - now.gap[other]) * (share[other] > 0)
+    factor = 1 - (new.gap[cell] - now.gap[cell]) / deposit
+    if not factor > 0:
+        return -np.inf
+    shift = np.log(factor)
+    for other in range(top, base):
+        duration = now.ages[other + 1] - now.ages[other] - now.gap[other]
+        if share[other] > 0:
+            new.log_rate[other] += shift
+            duration *= factor
+        if other + 1 < base:
+            new.ages[other + 1] = new.ages[other] + duration + new.gap[other]
+    return log_ratio - shift
+
+
+@helper
+def _toggle_gap(prior: Hyperprior, now: Values, new: Values, cell: int, normal: float) -> float:
+    if now.gap[cell] > 0:
+        new.gap[cell] = 0.0
+        return log_normal(np.log(now.gap[cell]), prior.gap, prior.gap_sd)
+    new.gap[cell] = np.exp(prior.gap + prior.gap_sd * normal)
+    return -log_normal(prior.gap + prior.gap_sd * normal, prior.gap, prior.gap_sd)
 
 
 @helper
@@ -122,29 +156,79 @@ def toggle_step(target: Target, new: Values, step: int, uniform: float, normal: 
         return log_density
     new.step_place[step] = edges[0] + uniform * (edges[-1] - edges[0])
     new.step_size[step] = prior.step_sd * normal
-    return -log_normal(new.step_size[step], 0.0, prior.step_sd)
+    return _allowed(target, new.step_place[step]) - log_normal(
+        new.step_size[step], 0.0, prior.step_sd
+    )
 
 
 @helper
-def nudge_step(target: Target, new: Values, step: int, size: float, uniform: float) -> float:
-    """Move or resize a step."""
-    if new.step_size[step] == 0:
+def _allowed(target: Target, place: float) -> float:
+    """0 where an undeclared step may lie, which is where a gap may; else -inf."""
+    edges = target.cells.edges
+    for cell in range(len(edges) - 1):
+        if edges[cell] < place <= edges[cell + 1] and target.cells.gap_log_odds[cell] > -np.inf:
+            return 0.0
+    return -np.inf
+
+
+@helper
+def nudge_step(target: Target, new: Values, choice: float, size: float, uniform: float) -> float:
+    """Move or resize one of the steps that are present."""
+    present = 0
+    for step in range(len(new.step_size)):
+        present += new.step_size[step] != 0
+    if not present:
         return -np.inf
+    step, passed = -1, int(choice * present)
+    while passed >= 0:
+        step += 1
+        passed -= new.step_size[step] != 0
     if step < target.hyperprior.fixed_steps or uniform < 0.5:
         new.step_size[step] += 3 * size
         return 0.0
-    new.step_place[step] += size / 2
-    edges = target.cells.edges
-    return 0.0 if edges[0] < new.step_place[step] < edges[-1] else -np.inf
+    new.step_place[step] += size / 4
+    return _allowed(target, new.step_place[step])
 
 
 @helper
-def follow_steps(target: Target, now: Values, new: Values, with_rates: bool) -> None:
-    """After a change to the steps, keep either the noise or the rates as they were."""
+def rescale_detail(target: Target, now: Values, new: Values, growth: float) -> float:
+    """Change the amplitude and scale the noise with it, ahead of `keep_dated_ages`."""
+    new.hyper[LOG_AMPLITUDE] += growth
+    factor, held = np.expm1(growth), len(target.pinned) - 1
+    for cell in range(len(new.log_rate)):
+        if target.cells.share[cell] > 0:
+            new.log_rate[cell] += factor * (now.log_rate[cell] - now.effect[cell])
+    return (len(new.log_rate) - held) * growth
+
+
+@helper
+def follow_steps(target: Target, now: Values, new: Values) -> None:
+    """After a change to the steps, change the rates so as to keep the noise."""
     update_effect(target.cells, new)
     for cell in range(len(new.log_rate)):
-        if with_rates and target.cells.share[cell] > 0:
+        if target.cells.share[cell] > 0:
             new.log_rate[cell] += new.effect[cell] - now.effect[cell]
+
+
+@helper
+def keep_dated_ages(target: Target, now: Values, new: Values) -> None:
+    """Shift the rates between each two pinned nodes, so that the time between them stays."""
+    for index in range(len(target.pinned) - 1):
+        top, base = target.pinned[index], target.pinned[index + 1]
+        if base == top + 1:
+            new.log_rate[top] = now.log_rate[top]
+            continue
+        deposit, wanted = 0.0, now.ages[base] - now.ages[top]
+        for cell in range(top, base):
+            new.ages[cell + 1] = target.cells.thickness[cell] * np.exp(new.log_rate[cell])
+            deposit += new.ages[cell + 1]
+            wanted -= now.gap[cell]
+        shift = np.log(wanted / deposit)
+        for cell in range(top, base):
+            new.log_rate[cell] += shift
+            duration = wanted / deposit * new.ages[cell + 1] + now.gap[cell]
+            new.ages[cell + 1] = new.ages[cell] + duration
+        new.ages[base] = now.ages[base]
 
 
 @helper

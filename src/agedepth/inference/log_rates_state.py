@@ -61,6 +61,7 @@ class Target(NamedTuple):
     tables: Tables
     dated: Places
     first_date: Ints
+    pinned: Ints  # the nodes that dates depend on, and the ends of zones
     moves: Moves
     others: Ints  # (move, 2): the kind of each further move, and what it acts on
     near_end: NDArray[np.int8]  # -1 or 1 if few dates lie above or below the cell

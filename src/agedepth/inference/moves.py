@@ -20,6 +20,7 @@ _ACCEPTANCE = 0.3  # lower than suits one mode, since long strides also cross be
 _LEAP_SHARE = 0.1
 _LONGEST_ZIGZAG = 6
 _SMOOTH = 3.0
+_NO_AIM = (0.0, 0.0, 0.0)
 
 
 class Places(NamedTuple):
@@ -38,11 +39,14 @@ class Moves(NamedTuple):
     """Move i displaces nodes first..last by multiples of pattern[start:], from above to below.
 
     `nodes` has the columns above, first, last, below and start. At an end of the curve there is
-    no flank, and `above` or `below` lies one node outside.
+    no flank, and `above` or `below` lies one node outside. `aims` has the centre and spread of a
+    date that the move carries along whole, and its fraction of the way from node `first`; the
+    spread is 0 if there is none.
     """
 
     nodes: Ints
     pattern: Floats
+    aims: Floats
 
 
 class _Move(NamedTuple):
@@ -59,11 +63,15 @@ def pinned_nodes(dated: Places, ends: Ints) -> Ints:
     )
 
 
-def plan_moves(dated: Places, weight: Floats, ends: Ints, smoothness: float) -> Moves:
+def plan_moves(
+    dated: Places, centre: Floats, spread: Floats, weight: Floats, ends: Ints, smoothness: float
+) -> Moves:
     """The moves of one sweep.
 
     Args:
         dated: Where the dates lie, from the top down.
+        centre: Roughly each date's age.
+        spread: Roughly its error.
         weight: Each date's precision, in units of one cell's typical duration.
         ends: The first and last node of every zone, ascending.
         smoothness: Over how many cells the prior keeps a slope.
@@ -83,7 +91,15 @@ def plan_moves(dated: Places, weight: Floats, ends: Ints, smoothness: float) -> 
         for move, start in zip(moves, starts.tolist(), strict=False)
     ]
     pattern = np.array([step for move in moves for step in move.pattern])
-    return Moves(np.array(nodes, dtype=np.int64), pattern)
+    carried = {
+        (cell + int(fraction), 1 + (0 < fraction < 1)): (middle, width, fraction % 1)
+        for cell, fraction, middle, width in zip(*dated, centre, spread, strict=True)
+    }
+    aims = [
+        carried.get((move.first, len(move.pattern)), _NO_AIM) if min(move.pattern) == 1 else _NO_AIM
+        for move in moves
+    ]
+    return Moves(np.array(nodes, dtype=np.int64), pattern, np.array(aims))
 
 
 def _bisections(above: int, below: int) -> Iterator[_Move]:
@@ -180,6 +196,16 @@ def room(moves: Moves, move: int, ages: Floats) -> float:
     """The time between the nodes that stay put, or 0 at an end. The move leaves it unchanged."""
     above, below = moves.nodes[move, 0], moves.nodes[move, 3]
     return ages[below] - ages[above] if above >= 0 and below < len(ages) else 0.0
+
+
+@helper
+def aim(moves: Moves, move: int, ages: Floats, uniform: float) -> tuple[float, float]:
+    """A shift onto the move's date, however far off the curve is, and its log Hastings factor."""
+    centre, spread, fraction = moves.aims[move, 0], moves.aims[move, 1], moves.aims[move, 2]
+    first, last = ages[moves.nodes[move, 1]], ages[moves.nodes[move, 2]]
+    now = (first + fraction * (last - first) - centre) / spread
+    new = np.tan(np.pi * (uniform - 0.5))
+    return (new - now) * spread, np.log((1 + new**2) / (1 + now**2))
 
 
 @helper

@@ -14,7 +14,7 @@ from scipy.linalg import cho_factor, cho_solve, eigh
 
 from agedepth.units import Floats, Ints
 
-EXPONENTS = np.array([0.3, 0.6, 0.9, 1.2, 1.5, 1.8, 2.1, 2.4])
+EXPONENTS = np.array([0.35, 0.65, 0.95, 1.25, 1.55, 1.85])  # at exactly 1 the formula degenerates
 
 _SMOOTH_BELOW = 1e-3
 _THINNEST = 1e-5  # rounding would swamp the variance of anything thinner
@@ -80,7 +80,7 @@ class Field:
         steps, difference = np.diff(self._mean, axis=0), np.diff(np.eye(len(self._mean)), axis=0)
         of_steps = np.array([steps @ fine @ steps.T for fine in self._covariances])
         # Modes that are independent at two exponents are nearly so at the others.
-        modes = eigh(of_steps[-2], of_steps[1])[1][:, ::-1].T
+        modes = eigh(of_steps[-1], of_steps[0])[1][:, ::-1].T
         synthesis = np.cumsum(np.pad(np.linalg.inv(modes).T, [(0, 0), (1, 0)]), axis=1)
         return IntervalPrior(
             difference.T @ np.linalg.inv(of_steps) @ difference,

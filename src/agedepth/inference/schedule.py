@@ -58,13 +58,6 @@ class Round:
         """The cost of the whole round."""
         return float((self.tuning_draws + self.draws) * self.repeats @ workload.cost)
 
-    def effort(self, workload: Workload) -> Floats:
-        """For each quantity, the fewest times a draw that a move which reaches it is made."""
-        effort = np.full(workload.end.max(), float(self.thinning))
-        for move in np.argsort(-self.repeats).tolist():
-            effort[workload.begin[move] : workload.end[move]] = self.repeats[move]
-        return effort
-
     def sweeps(self, begin: int, end: int) -> Sweeps:
         """The orders for a part of the round."""
         order = np.argsort(-self.repeats, kind="stable")
@@ -80,6 +73,12 @@ class Round:
 
 
 def repeats_for(effort: Floats, workload: Workload) -> Ints:
-    """How often to make each move, so that every quantity gets the sweeps a draw that it needs."""
+    """How often to make each move, given the sweeps a draw that each quantity needs.
+
+    A wide move does little for one slow spot, so it goes by its mean need as well as its greatest.
+    """
     limits = np.column_stack([workload.begin, workload.end]).ravel()
-    return np.ceil(np.maximum.reduceat(np.append(effort, 0), limits)[::2]).astype(np.int64)
+    padded = np.append(effort, 0)
+    most, total = (ufunc.reduceat(padded, limits)[::2] for ufunc in (np.maximum, np.add))
+    mean = total / (workload.end - workload.begin)
+    return np.ceil(mean**0.75 * most**0.25 - 1e-9).astype(np.int64)

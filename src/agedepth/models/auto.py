@@ -6,10 +6,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from agedepth.inference import log_rates
-from agedepth.inference.chains import Run, Sample, sample_until_converged
-from agedepth.inference.diagnostics import diagnose
+from agedepth.inference.chains import Hidden, Run, sample_until_converged
 from agedepth.inference.log_rates_detail import fill_in
-from agedepth.inference.log_rates_state import EXPONENT, LOG_AMPLITUDE, Values, views
+from agedepth.inference.log_rates_state import EXPONENT, LOG_AMPLITUDE, Values
 from agedepth.models import survey
 from agedepth.models.auto_findings import Findings
 from agedepth.models.auto_setup import Setup
@@ -42,18 +41,28 @@ class Auto(Model):
             partial(log_rates.advance, setup.target, *setup.start(rng), rng)
             for rng in run.generators(run.sampling.chains)
         ]
-        cells, workload = len(setup.coarse.thickness), log_rates.workload(setup.target)
-        sample = sample_until_converged(
-            chains, cells + 1, log_rates.WATCHED_PARAMETERS, workload, run, setup.row_size
-        )
-        states = views(sample.draws.reshape(-1, setup.row_size), cells, setup.step_count)
         detail_rng, prior_rng = run.generators(2, purpose=1)
         grid = setup.fine.grid(problem)
-        ages = setup.fine.probes(grid).ages(_fine_ages(setup, states, detail_rng))
-        ages = ages.reshape(*sample.draws.shape[:2], -1)
-        ensemble, diagnostics = setup.fine.gather(grid, Sample(ages, diagnose(ages), 0))
+        probes = setup.fine.probes(grid)
+
+        def reveal(recorded: Floats) -> Floats:
+            states = setup.states(recorded)
+            ages = probes.ages(_fine_ages(setup, states, detail_rng))
+            rows = np.hstack([ages, states.hyper[:, : log_rates.WATCHED_PARAMETERS]])
+            return rows.reshape(*recorded.shape[:2], -1)
+
+        sample = sample_until_converged(
+            chains,
+            len(probes.cell),
+            log_rates.WATCHED_PARAMETERS,
+            log_rates.workload(setup.target, setup.coarse.probes(grid)),
+            run,
+            Hidden(setup.row_size, reveal),
+        )
+        assert sample.states is not None
+        ensemble, diagnostics = setup.fine.gather(grid, sample)
         survey.refuse_missed_exact_dates(problem, ensemble, "Check their order")
-        found = Findings(setup, states, ensemble)
+        found = Findings(setup, setup.states(sample.states), ensemble)
         return Draws(
             ensemble,
             found.continuation(0),

@@ -4,9 +4,9 @@ import numpy as np
 
 from agedepth.evidence.scatter import Regime
 
-LOG_AMPLITUDES = np.linspace(np.log(0.02), np.log(4), 54)
-AMPLITUDE_LOG_DENSITY = -0.5 * ((LOG_AMPLITUDES - np.log(0.3)) / 1.0) ** 2
-EXPONENT_WEIGHTS = np.ones(8)
+LOG_AMPLITUDES = np.linspace(np.log(0.06), np.log(3), 40)
+AMPLITUDE_LOG_DENSITY = -0.5 * ((LOG_AMPLITUDES - np.log(0.4)) / 0.7) ** 2
+EXPONENT_WEIGHTS = np.ones(6)
 
 REGIMES = {
     Regime(1.0, 0.02): 0.4,

@@ -18,7 +18,7 @@ from agedepth.inference.log_rates_state import (
     recorded_size,
     views,
 )
-from agedepth.inference.moves import Places, plan_moves
+from agedepth.inference.moves import Places, pinned_nodes, plan_moves
 from agedepth.inference.power_law import EXPONENTS, Field, IntervalPrior
 from agedepth.inference.tables import TABLE_SIGMAS, Tables, tabulate
 from agedepth.models import auto_prior as hyper
@@ -116,6 +116,11 @@ class Setup:
         """The length of a row of the sampler's output."""
         return recorded_size(len(self.coarse.thickness), self.step_count)
 
+    def states(self, recorded: Floats) -> Values:
+        """The parts of the sampler's output, with the chains pooled."""
+        rows = recorded.reshape(-1, self.row_size)
+        return views(rows, len(self.coarse.thickness), self.step_count)
+
     def edges(self, mesh: Mesh) -> Floats:
         """The nodes' positions, as shares of the dated span."""
         return (mesh.level - self.levels[0]) / self.span
@@ -126,7 +131,7 @@ class Setup:
         mesh, dated = self.coarse, self.coarse.locate(self.problem.date_depths)
         count = len(mesh.thickness)
         first_date = np.searchsorted(dated.cell, np.arange(count + 1))
-        spread = self.problem.likelihood.rough_ages[1]
+        centre, spread = self.problem.likelihood.rough_ages
         noise = _with_hiatus_cells(self.field.prior(), mesh.deposits, count)
         weight = (self.slope * mesh.thickness[dated.cell] / spread) ** 2
         above = np.searchsorted(dated.cell + dated.fraction, np.arange(count) + 0.5)
@@ -138,11 +143,12 @@ class Setup:
             self._tables(),
             dated,
             first_date,
-            plan_moves(dated, weight, mesh.ends, smoothness=0),
+            pinned_nodes(dated, mesh.ends),
+            plan_moves(dated, centre, spread, weight, mesh.ends, smoothness=0),
             log_rates.plan_other_moves(mesh.deposits, len(noise.analysis)),
             near_end.astype(np.int8),
             *self._trend_weights(dated, spread),
-            float(self.slope * self.span / 4 + np.median(spread)),
+            float(max(self.slope * self.span, np.ptp(centre)) / 2 + np.median(spread)),
         )
 
     def start(self, rng: np.random.Generator) -> tuple[Values, Values, Floats]:
@@ -188,8 +194,13 @@ class Setup:
         shape[mesh.jump_cells], rate[mesh.jump_cells], largest[mesh.jump_cells] = (
             survey.hiatus_priors(self.problem)
         )
+        # With no date between it and a declared hiatus, a gap or step is just more of that hiatus.
+        dated = mesh.locate(self.problem.date_depths)
+        places = dated.cell + dated.fraction
+        stretch = np.searchsorted(places, np.arange(len(lengths)) + 0.5)
+        may_break = ~np.isin(stretch, stretch[mesh.jump_cells])
         with np.errstate(divide="ignore"):
-            odds = np.log(hyper.GAPS_EXPECTED * lengths / self.span)
+            odds = np.log(hyper.GAPS_EXPECTED * may_break * lengths / self.span)
         share = lengths / lengths.sum()
         return Cells(mesh.thickness, self.edges(mesh), share, shape, rate, largest, odds)
 
