@@ -1,6 +1,6 @@
 """Bacon and the default model beside rbacon, in effective draws per CPU second.
 
-    python benchmarks/bacon.py ../shared/reference/bacon
+    python benchmarks/bacon.py ../shared/reference/bacon [SEEDS]
 
 Ours is the whole `fit`, once compiled. rbacon's is its sampler alone, at its better seed.
 """
@@ -21,7 +21,7 @@ from agedepth.models.base import Model
 
 ACC_MEANS = {"MSB2K": 20, "RLGH3": 50, "Sluggan": 20, "Glendalough": 10}
 THICK = 5
-SEEDS = (1, 2)
+KEPT = 4000  # rbacon drops the earlier rows as burn-in
 
 
 def rbacon_rate(table: Path, acc_mean: float, seed: int) -> float:
@@ -30,8 +30,8 @@ def rbacon_rate(table: Path, acc_mean: float, seed: int) -> float:
         core.mkdir()
         shutil.copy(table, core / "core.csv")
         rscript("rbacon.R", scratch, "core", THICK, acc_mean, seed)
-        seconds = float(Path(scratch, "seconds.txt").read_text().split()[0])
-        saved = np.loadtxt(next(core.glob("*.out")))
+        seconds = float(Path(scratch, "seconds.txt").read_text())
+        saved = np.loadtxt(next(core.glob("*.out")))[-KEPT:]
     # The file holds the innovations, from which the fitted ages must be rebuilt.
     top, slopes, weight = saved[:, :1], saved[:, 1:-2].copy(), saved[:, -2]
     for section in range(slopes.shape[1] - 2, -1, -1):
@@ -58,14 +58,14 @@ def large_core() -> ad.Dates:
     return ad.read_dates(pd.DataFrame({"age": measured, "error": error, "depth": depths}))
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, seeds: int) -> None:
     for model in (ad.Bacon(), ad.Auto()):
         ad.fit(ad.read_dates(ad.example_file("lake.csv")), model)
     rows = []
     for core, acc_mean in ACC_MEANS.items():
         table = folder / f"{core}.dates.csv"
         dates = ad.read_dates(table)
-        peer = max(rbacon_rate(table, acc_mean, seed) for seed in SEEDS)
+        peer = max(rbacon_rate(table, acc_mean, seed) for seed in range(1, seeds + 1))
         for model in (ad.Bacon(thick=THICK, acc_mean=acc_mean), ad.Auto()):
             ours, seconds = np.median([our_rate(dates, model, seed) for seed in range(7)], axis=0)
             rows.append((core, model.name, seconds, ours, peer, ours / peer))
@@ -82,4 +82,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 2)

@@ -43,8 +43,11 @@ from .section import Hiatus as Hiatus
 from .section import Section as Section
 from .spectra import Targets as Targets
 from .spectra import orbital_targets as orbital_targets
+from .validation.comparison import Comparison as Comparison
+from .validation.comparison import compare as compare
 from .validation.dating import Dating as Dating
 from .validation.dating import simulate_dates as simulate_dates
+from .validation.leave_one_out import leave_one_out as leave_one_out
 from .validation.results import Validation as Validation
 from .validation.scores import score as score
 from .validation.study import validate as validate

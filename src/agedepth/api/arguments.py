@@ -45,3 +45,9 @@ def check_choice(name: str, value: str, choices: Any) -> None:
     """Raise unless the value is one of those in a `Literal`."""
     if value not in get_args(choices):
         raise InputError(f"{name} is {' or '.join(map(repr, get_args(choices)))}, not {value!r}.")
+
+
+def expect(name: str, value: object, kind: type, example: str) -> None:
+    """Raise unless the value is of this kind."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be like {example}, not a {type(value).__name__}.")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 import agedepth
-from agedepth.api.arguments import as_numbers
+from agedepth.api.arguments import as_numbers, expect
 from agedepth.api.chronology import Chronology
 from agedepth.api.progress import reporting
 from agedepth.errors import ConvergenceWarning, InputError
@@ -59,13 +59,13 @@ def fit(
     """
     parts: list[Any] = list(evidence) if isinstance(evidence, list | tuple) else [evidence]
     for part in parts:
-        _expect("The evidence", part, Evidence, "ad.read_dates(...)")
+        expect("The evidence", part, Evidence, "ad.read_dates(...)")
     model = DEFAULT_MODEL() if model is None else model
     section = Section() if section is None else section
     sampling = Sampling() if sampling is None else sampling
-    _expect("model", model, Model, "ad.Bacon()")
-    _expect("section", section, Section, "ad.Section(hiatuses=[50])")
-    _expect("sampling", sampling, Sampling, "ad.Sampling(draws=2000)")
+    expect("model", model, Model, "ad.Bacon()")
+    expect("section", section, Section, "ad.Section(hiatuses=[50])")
+    expect("sampling", sampling, Sampling, "ad.Sampling(draws=2000)")
     seed = secrets.randbits(31) if seed is None else _whole("seed", seed, 0)
     threads = None if threads is None else _whole("threads", threads, 1)
     wanted = None if depths is None else as_numbers("depths", depths)
@@ -87,11 +87,6 @@ def fit(
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _expect(name: str, value: object, kind: type, example: str) -> None:
-    if not isinstance(value, kind):
-        raise InputError(f"{name} must be like {example}, not a {type(value).__name__}.")
 
 
 def _whole(name: str, value: int, least: int) -> int:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from agedepth.cli import options
 from agedepth.cli.fit import NOT_CONVERGED
-from agedepth.cli.validate import _with_settings
+from agedepth.cli.validate import with_settings
 from agedepth.errors import InputError
 
 
@@ -64,7 +64,7 @@ def compare(
         raise InputError(f"{out} is a file. The results need a folder.")
     refuse_replacing([dates], comparison.result_files(out))
     refuse_existing(comparison.result_files(out), overwrite)
-    records = [_with_settings("name", text) for text in model or []]
+    records = [with_settings("name", text) for text in model or []]
     if any(record["name"].lower() == AstroBayes.name for record in records):
         raise InputError("astrobayes needs a cyclic record, and compare takes only dates.")
     models = [make_model(record) for record in records]

@@ -94,7 +94,7 @@ def validate(
         outlier_shift=outlier_shift and options.limits("--outlier-shift", outlier_shift, "200:900"),
     )
     datings = [Dating(count=count, **design) for count in dates.split(",")]
-    models = [make_model(_with_settings("name", text)) for text in model or []]
+    models = [make_model(with_settings("name", text)) for text in model or []]
     with options.option_hint({"--read": TruthOptions}):
         sources = [_source(text, assignments("--read", read)) for text in truths]
     notes = [note for source in sources for note in getattr(source, "notes", ())]
@@ -130,14 +130,14 @@ def _source(text: str, reading: dict[str, Any]) -> "Truth | Sediment":
     from agedepth.validation.truths import Kind, Sediment
 
     if text.partition(":")[0] in get_args(Kind):
-        return Sediment(**_with_settings("kind", text))
+        return Sediment(**with_settings("kind", text))
     if text.isalpha() and not Path(text).exists():
         kinds = ", ".join(get_args(Kind))
         raise InputError(f"{text!r} is neither a file nor a kind of core. The kinds are: {kinds}.")
     return read_truth(text, **reading)
 
 
-def _with_settings(key: str, text: str) -> dict[str, Any]:
+def with_settings(key: str, text: str) -> dict[str, Any]:
     """NAME:A=1,B=2,3 as a record. A comma that no name follows goes on with a list."""
     name, _, rest = text.partition(":")
     settings = assignments(repr(name), re.split(r",(?=[^,]*=)", rest) if rest else [])

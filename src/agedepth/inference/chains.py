@@ -24,11 +24,11 @@ MAX_VALUES = 200_000_000
 # Sampling goes on past the limits, so that they also hold between the depths that are checked.
 _R_HAT_AIM = 1.008
 _ESS_AIM = 1250
-_ESS_PLAN = 2300
+_ESS_PLAN = 2700
 _NEAR, _ESS_PLAN_NEAR = 600, 2000
 _MOST_GROWTH = 12
 _PARAMETER_LENIENCY = 3  # the promise is for ages; a parameter needs a third as many draws
-_LOCAL_SHARE = 6
+_LOCAL_SHARE = 3
 
 _WARM_UP_DRAWS = 80
 _PILOT_DRAWS = 250

@@ -143,7 +143,7 @@ def start(target: Target, rng: np.random.Generator, through: Floats | None = Non
 
 
 def workload(target: Target, probes: Places) -> Workload:
-    """The moves of the ages and then of the memory, for rows that hold the probes and the memory."""
+    """The moves of the ages and then of the memory, for rows of the probes and the memory."""
     moves = workload_of(target.moves, target.first_date, probes)
     updates, memory = len(target.held), len(probes.cell)
     cost = len(target.prior.thickness) / 8 + len(target.dated.cell) / 4

@@ -40,7 +40,7 @@ def plan_other_moves(deposits: Ints, modes: int) -> Ints:
             *((_AMPLITUDE, count) for count in kept[:-1]),
             (_DETAIL, 0),
             *((_SLOPE, count) for count in kept[1:]),
-            *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) for dates_move in (0, 1)),
+            *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) * 3 for dates_move in (0, 1)),
             (_ERRORS, 0),
         ],
         dtype=np.int64,

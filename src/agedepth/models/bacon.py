@@ -100,7 +100,7 @@ class Bacon(Model):
         mesh = cut(problem, self.thick, extra_cells=int(self.add_bottom))
         prior = self._prior(problem, mesh)
         likelihood = problem.likelihood
-        tables = tabulate(partial(self._log_likelihood, problem), *likelihood.window(TABLE_SIGMAS))
+        tables = tabulate(partial(self.log_likelihood, problem), *likelihood.window(TABLE_SIGMAS))
         dated = mesh.locate(problem.date_depths)
         target = gamma_rates.pose(prior, tables, dated, *likelihood.rough_ages, mesh.ends)
         grid = mesh.grid(problem)
@@ -164,7 +164,8 @@ class Bacon(Model):
             np.nan_to_num(problem.dates.column("t_b"), nan=self.t_b),
         )
 
-    def _log_likelihood(self, problem: Problem, ages: Floats) -> Floats:
+    def log_likelihood(self, problem: Problem, ages: Floats) -> Floats:
+        """Of each date at true ages of (date, any), up to a constant."""
         if self.normal:
             return problem.likelihood.log_normal(ages)
         return problem.likelihood.log_student(ages, *self._t_parameters(problem))

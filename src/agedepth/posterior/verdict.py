@@ -48,7 +48,9 @@ def cautions(posterior: Posterior) -> list[str]:
             f"{name} at {problem.describe(depth)}"
             for name, depth in zip(doubtful["id"], depths, strict=True)
         ]
-        found.append(f"{len(doubtful)} of {len(problem.dates)} dates fit poorly: {_some(names)}.")
+        found.append(
+            f"{len(doubtful)} of {len(problem.dates)} dates fit poorly: {name_some(names)}."
+        )
     (top, base), (first, last) = problem.extent, problem.informed
     beyond = [f"above {problem.describe(first)}"] * (top < first)
     beyond += [f"below {problem.describe(last)}"] * (base > last)
@@ -63,6 +65,6 @@ def notes(posterior: Posterior) -> list[str]:
     return [*read, *posterior.draws.notes]
 
 
-def _some(names: Sequence[str]) -> str:
+def name_some(names: Sequence[str]) -> str:
     rest = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")

@@ -19,7 +19,7 @@ from agedepth.validation import comparison_wording as wording
 from agedepth.validation import contrasts
 from agedepth.validation.leave_one_out import Assessment, Plan, assess, compared_positions
 from agedepth.validation.refits import pooled_ages
-from agedepth.validation.study import ModelLike, _as_model, _named
+from agedepth.validation.study import ModelLike, as_model, named_models
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,7 +62,7 @@ def compare(
         InputError: The dates or settings cannot be used, or every model refuses them.
     """
     plan = Plan.of(seed, folds, sampling, jobs)
-    labelled = _named("models", DEFAULT_MODELS if models is None else models, _as_model)
+    labelled = named_models("models", DEFAULT_MODELS if models is None else models, as_model)
     assessed, refusals = assess(dates, labelled, section, plan, executor, progress)
     settings = plan.model_dump(mode="json", exclude_none=True) | {
         "models": {label: model.record() for label, model in labelled.items()}

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from agedepth.plots.style import GREY, INK, new_figure, plain, tidy
 from agedepth.posterior.problem import Problem
 from agedepth.units import Floats, age_label
-from agedepth.validation.figures import _MARKERS, COLOURS
+from agedepth.validation.figures import COLOURS, MARKERS
 
 if TYPE_CHECKING:
     from agedepth.validation.comparison import Comparison
@@ -36,7 +36,7 @@ def plot_comparison(comparison: "Comparison", problem: Problem) -> Figure:
     first, reference = next(iter(curves.items()))
     key: dict[str, Artist] = {}
     for index, ((label, curve), colour, marker) in enumerate(
-        zip(curves.items(), cycle(COLOURS), cycle(_MARKERS))
+        zip(curves.items(), cycle(COLOURS), cycle(MARKERS))
     ):
         line: dict[str, Any] = {"color": colour, "ls": _DASHES[index // len(COLOURS) % 4]}
         point: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from agedepth.posterior.problem import Problem
-from agedepth.posterior.verdict import _some
+from agedepth.posterior.verdict import name_some
 from agedepth.validation.contrasts import typical_error
 from agedepth.validation.leave_one_out import EXACT, UNSETTLED
 
@@ -52,7 +52,7 @@ def ranking(scores: pd.DataFrame) -> list[str]:
 def unscored(problem: Problem) -> list[str]:
     """The exact dates, if there are any."""
     exact = problem.dates.table["id"][problem.likelihood.exact].tolist()
-    return [f"Exact dates are used but not scored: {_some(exact)}."] if exact else []
+    return [f"Exact dates are used but not scored: {name_some(exact)}."] if exact else []
 
 
 def refit_troubles(dates: pd.DataFrame) -> list[str]:
@@ -60,7 +60,7 @@ def refit_troubles(dates: pd.DataFrame) -> list[str]:
     lines = []
     troubled = dates[~dates["note"].isin(["", EXACT])]
     for note, rows in troubled.groupby("note", sort=False):
-        ids, models = (_some(rows[name].unique().tolist()) for name in ("id", "model"))
+        ids, models = (name_some(rows[name].unique().tolist()) for name in ("id", "model"))
         lines.append(
             f"Without {ids}, the chains of {models} disagree, so those scores are rough."
             if note == UNSETTLED
@@ -79,7 +79,7 @@ def disagreements(found: pd.DataFrame, models: int, problem: Problem) -> list[st
         for top, base in found[["top", "base"]].to_numpy()
     ]
     return [
-        f"One model's median lies outside another's 95% range at {_some(spans)}. At "
+        f"One model's median lies outside another's 95% range at {name_some(spans)}. At "
         f"{_at(problem, worst['depth'])}, {worst['older']} is {_rounded(worst['difference'])} "
         f"{problem.duration_unit} older than {worst['younger']}."
     ]

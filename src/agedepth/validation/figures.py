@@ -18,7 +18,7 @@ from agedepth.validation.scores import MEASURES, NOMINAL_COVERAGE
 from agedepth.validation.summaries import by_setting, count_fits
 
 COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style.SKY)
-_MARKERS = "osD^vPX"
+MARKERS = "osD^vPX"
 _TITLES = {
     "rmse": "RMSE",
     "crps": "CRPS",
@@ -66,7 +66,7 @@ def show_coverage(ax: Axes, nominal: float) -> None:
 
 def _draw_score(ax: Axes, summary: pd.DataFrame, name: str) -> None:
     models = summary.groupby("model", sort=False)
-    for (_, own), colour, marker in zip(models, cycle(COLOURS), cycle(_MARKERS)):
+    for (_, own), colour, marker in zip(models, cycle(COLOURS), cycle(MARKERS)):
         numbers, values, errors = own.sort_values("dates")[["dates", name, f"{name}_se"]].T.values
         look = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.2}
         ax.errorbar(numbers, values, np.nan_to_num(errors), **look)  # type: ignore[arg-type]

@@ -58,7 +58,7 @@ def reweight(chronology: Chronology, model: Model, positions: Floats) -> Iterato
         pooled_ages(posterior, positions),
     )
     fitted = chronology.model
-    own = fitted._log_likelihood(problem, dated) if isinstance(fitted, Bacon) else _auto(posterior)
+    own = fitted.log_likelihood(problem, dated) if isinstance(fitted, Bacon) else _auto(posterior)
     common = log_densities(problem, list(range(len(dated))), dated)
     efficiency = min(1.0, float(np.median(posterior.draws.diagnostics.ess_bulk)) / len(ages))
     scales = _prior_scales(model, problem)

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from agedepth.api.chronology import Chronology
-from agedepth.api.fit import MAX_SEED, _expect
+from agedepth.api.fit import MAX_SEED, expect
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
 from agedepth.evidence.dates import Dates
@@ -26,7 +26,7 @@ from agedepth.units import Floats
 from agedepth.validation.executor import MAX_JOBS, run_each
 from agedepth.validation.importance import reweight
 from agedepth.validation.refits import Prediction, Refit, attempt, carry_out, pooled_ages
-from agedepth.validation.study import ModelLike, _as_model
+from agedepth.validation.study import ModelLike, as_model
 
 MAX_REFITS = 2500
 FEWEST_DATES = 3
@@ -87,7 +87,7 @@ def leave_one_out(
         InputError: The dates or settings cannot be used.
     """
     plan = Plan.of(seed, folds, sampling, jobs)
-    models = dict([_as_model(DEFAULT_MODEL() if model is None else model)])
+    models = dict([as_model(DEFAULT_MODEL() if model is None else model)])
     (found,) = assess(dates, models, section, plan, executor, progress)[0].values()
     found.table.attrs["seed"] = plan.seed
     return found.table
@@ -145,8 +145,8 @@ def compared_positions(chronology: Chronology) -> Floats:
 
 
 def _pose(dates: Dates, section: Section) -> Problem:
-    _expect("dates", dates, Dates, "ad.read_dates(...)")
-    _expect("section", section, Section, "ad.Section(hiatuses=[50])")
+    expect("dates", dates, Dates, "ad.read_dates(...)")
+    expect("section", section, Section, "ad.Section(hiatuses=[50])")
     problem = pose([dates], section, None)
     levels = np.unique(problem.date_depths).size
     if levels < FEWEST_DATES:

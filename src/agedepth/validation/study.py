@@ -85,9 +85,9 @@ def validate(
         sampling=sampling,
         jobs=jobs,
     )
-    sources = _named("truths", truths, _as_source)
-    labelled = _named("models", DEFAULT_MODEL() if models is None else models, _as_model)
-    datings = list(_named("dates", dates, _as_dating).values())
+    sources = named_models("truths", truths, _as_source)
+    labelled = named_models("models", DEFAULT_MODEL() if models is None else models, as_model)
+    datings = list(named_models("dates", dates, _as_dating).values())
     trials = _plan(study, sources, labelled, datings)
     outcomes: dict[Trial, Outcome] = {}
     with reporting(progress) as report:
@@ -135,7 +135,7 @@ def _plan(
     ]
 
 
-def _named(what: str, given: Any, convert: Any) -> dict[str, Any]:
+def named_models(what: str, given: Any, convert: Any) -> dict[str, Any]:
     """One, several or a dict of things, each under a name of its own."""
     if isinstance(given, Mapping):
         pairs = [(str(name), convert(one)[1]) for name, one in given.items()]
@@ -161,7 +161,7 @@ def _as_source(given: Any) -> tuple[str, Truth | Sediment]:
     return truth.name, truth
 
 
-def _as_model(given: Any) -> tuple[str, Model]:
+def as_model(given: Any) -> tuple[str, Model]:
     model = make_model({"name": given}) if isinstance(given, str) else given
     if not isinstance(model, Model):
         raise InputError(f"A model must be like ad.Bacon() or 'bacon', not {given!r}.")
