@@ -10,6 +10,8 @@ import pandas as pd
 
 from agedepth.api.chronology import Chronology
 from agedepth.api.fit import fit
+from agedepth.api.oxcal import ScriptFit
+from agedepth.api.oxcal_run import run_script
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
 from agedepth.formats.cycles import read_cycles
@@ -25,38 +27,52 @@ from agedepth.formats.output import (
     refuse_replacing,
     write_csv,
 )
-from agedepth.formats.run_file import Output, RunFile, read_run_file, write_run_file
+from agedepth.formats.run_file import (
+    INPUT_FOLDER,
+    RESULT_FILES,
+    Output,
+    RunFile,
+    ScriptRun,
+    read_run_file,
+    write_run_file,
+)
 from agedepth.inference.chains import Progress
 from agedepth.models.astrobayes import AstroBayes
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
 from agedepth.settings import Settings
 
-RESULT_FILES = ("ages.csv", "dates.csv", "chronology.nc", "model.toml", "report.html")
-INPUT_FOLDER = "inputs"
-
 
 def run(
-    settings: PathLike | RunFile,
+    settings: PathLike | RunFile | ScriptRun,
     out: PathLike,
     *,
     overwrite: bool = False,
     threads: int | None = None,
     progress: bool | Progress = True,
     say: Callable[[str], None] = lambda line: None,
-) -> Chronology:
+) -> Chronology | ScriptFit:
     """Do what `agedepth run` does: fit the model in a model.toml and write the folder of results.
 
     Args:
-        settings: The path of a model.toml.
+        settings: The path of a model.toml, or of an OxCal script (.oxcal).
         out: The folder. It gets all of the results or none, and a copy of the input files.
         overwrite: Whether to replace results that are already there.
         threads: As for `fit`.
         progress: As for `fit`.
         say: Is given each note and the verdict, as soon as they are known.
+
+    Returns:
+        The chronology; or, for a script, what `fit_oxcal` returns.
     """
-    run_file = settings if isinstance(settings, RunFile) else read_run_file(settings)
-    model, output, folder = _model(run_file), run_file.output, Path(out)
+    run_file = settings if isinstance(settings, RunFile | ScriptRun) else read_run_file(settings)
+    folder = Path(out)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. The results need a folder.")
+    if isinstance(run_file, ScriptRun):
+        refuse_existing([folder / name for name in RESULT_FILES], overwrite)
+        return run_script(run_file, folder, overwrite, threads, progress, say)
+    model, output = _model(run_file), run_file.output
     if output.depths is not None and output.step is not None:
         raise InputError("Give either a list of depths or a step, not both.")
     copies = _plan_copies(run_file, folder, overwrite)
@@ -125,8 +141,6 @@ def _model(run_file: RunFile) -> Model:
 
 def _plan_copies(run_file: RunFile, folder: Path, overwrite: bool) -> dict[Path, Path]:
     """Where each input file is kept within the folder. Raises if the folder cannot be used."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. The results need a folder.")
     results = [folder / name for name in RESULT_FILES]
     copies: dict[Path, Path] = {}
 

@@ -19,6 +19,9 @@ from agedepth.section import Section
 from agedepth.settings import Settings
 from agedepth.units import Calendar
 
+RESULT_FILES = ("ages.csv", "dates.csv", "chronology.nc", "model.toml", "report.html")
+INPUT_FOLDER = "inputs"
+
 _HEADER = "# Repeat this run with: agedepth run model.toml --out NEW_FOLDER\n"
 
 
@@ -79,6 +82,29 @@ class RunFile(Settings):
         return _with_files(self, change)
 
 
+class ScriptRun(Settings):
+    """The contents of a model.toml that runs an OxCal script.
+
+    Attributes:
+        script: Its file.
+        seed: As for `fit`.
+        curve: The curve in force until the script names one. By default, IntCal20.
+        coring_year: No age is later. By default, the current year.
+        oxcal_limits: Whether to stop ages about where OxCal does: as far past the dates on each
+            side as the dates span. That can cut short the range of an undated boundary.
+        calendar: That of the tables and the reports.
+        sampling: As for `fit`.
+    """
+
+    script: Path
+    seed: int | None = Field(None, ge=0)
+    curve: str | None = None
+    coring_year: float | None = Field(None, ge=1500, le=2099)
+    oxcal_limits: bool = False
+    calendar: Calendar = "bp"
+    sampling: Sampling = Field(default_factory=Sampling)
+
+
 def _with_files(value: Any, change: Callable[[Path], Path]) -> Any:
     if isinstance(value, Path):
         return change(value)
@@ -89,22 +115,26 @@ def _with_files(value: Any, change: Callable[[Path], Path]) -> Any:
     return value
 
 
-def read_run_file(path: PathLike) -> RunFile:
-    """Read a model.toml. The paths in it are relative to its own folder."""
+def read_run_file(path: PathLike) -> RunFile | ScriptRun:
+    """Read a model.toml, whose paths are relative to its own folder, or name an OxCal script."""
     source = Path(path)
+    if source.suffix.lower() == ".oxcal":
+        return ScriptRun(script=source)
     text = read_text(source)
     try:
-        run_file = RunFile(**tomllib.loads(text))
+        contents = tomllib.loads(text)
+        run_file = ScriptRun(**contents) if "script" in contents else RunFile(**contents)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{source} is not valid TOML: {error}. A table of dates goes to `agedepth fit`."
+            f"{source} is not valid TOML: {error}. A table of dates goes to `agedepth fit`, "
+            "and the name of an OxCal script ends in .oxcal."
         ) from None
     except InputError as error:
         raise InputError(f"{source}: {str(error).removeprefix('RunFile: ')}") from None
-    return run_file.with_files(lambda file: source.parent / file)
+    return _with_files(run_file, lambda file: source.parent / file)
 
 
-def write_run_file(run_file: RunFile, path: Path) -> None:
+def write_run_file(run_file: RunFile | ScriptRun, path: Path) -> None:
     """Write a model.toml."""
     contents = run_file.model_dump(mode="json", exclude_none=True)
     tidy = {

@@ -17,6 +17,7 @@ from agedepth.models.base import Model
 from agedepth.models.filling import by_chain
 from agedepth.models.levels import Levels, first_grid, solve, within_cells
 from agedepth.models.outlier_models import Factors, OutlierModel, OutlierName, named_model
+from agedepth.models.reservoirs import CarbonSource, SharedFactors
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
 from agedepth.units import Floats, Ints
@@ -34,10 +35,12 @@ class Deposition(Model):
     Attributes:
         outliers: The name of an outlier model, "none", or one or more `OutlierModel`s.
         outlier_prior: Replaces a named model's prior probability of 0.05 (1 for "charcoal").
+        carbon: Reservoir offsets and mixing shares that dates have in common, to be inferred.
     """
 
     outliers: OutlierName | tuple[OutlierModel, ...] = "general"
     outlier_prior: float | None = Field(None, ge=0, le=1)
+    carbon: tuple[CarbonSource, ...] | None = None
 
     @field_validator("outliers", mode="before")
     @classmethod
@@ -61,9 +64,16 @@ class Deposition(Model):
             model = model.model_copy(update={"prior": self.outlier_prior})
         return self.model_copy(update={"outliers": (model,), "outlier_prior": None})
 
+    @property
+    def outlier_models(self) -> tuple[OutlierModel, ...]:
+        """Those that are spelled out."""
+        return () if isinstance(self.outliers, str) else self.outliers
+
     def factors(self, problem: Problem) -> Factors:
         """The dates' likelihoods. The model must have been resolved."""
-        return Factors(problem, () if isinstance(self.outliers, str) else self.outliers)
+        if self.carbon:
+            return SharedFactors(problem, self.outlier_models, self.carbon)
+        return Factors(problem, self.outlier_models)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +117,7 @@ class Dating:
         def pose(grid: exact.Grid) -> exact.Chain:
             logs = np.zeros((self.count, len(grid.variant_prior), grid.cells))
             np.add.at(logs, self.node, cells.floored_log(self.on(grid)[0]))
+            logs[self.node[0]] += self.factors.log_prior(grid)[:, None]
             return exact.Chain(grid, cells.relative(logs), bank, cases(grid, bank))
 
         grid = first_grid(windows, self.node, self.count, limits, roughness, scales)
@@ -154,14 +165,26 @@ class Dating:
             return {}
         (rng,), parameters = run.generators(1, purpose=3), {}
         chosen = np.unravel_index(paths.variant, [len(edges) - 1 for edges in grid.scales])
-        for number, edges, cell in zip(self.factors.uncertain, grid.scales, chosen, strict=True):
+        drawn = [
+            by_chain(within_cells(edges, cell, rng), run)
+            for edges, cell in zip(grid.scales, chosen, strict=True)
+        ]
+        count = len(paths.variant)
+        for number in self.factors.uncertain:
+            values, below = self.factors.models[number].scale_prior
             suffix = f" {number + 1}" if len(self.factors.models) > 1 else ""
             parameters[f"outlier_scale{suffix}".replace(" ", "_")] = Parameter(
                 f"Scale of outliers{suffix}",
                 "log10 errors" if self.factors.models[number].type == "s" else "log10 yr",
-                by_chain(within_cells(edges, cell, rng), run),
-                by_chain(rng.uniform(edges[0], edges[-1], len(cell)), run),
+                drawn.pop(0),
+                by_chain(np.interp(rng.random(count), below, values), run),
             )
+        if isinstance(self.factors, SharedFactors):
+            shares = {source.percent for source in self.factors.sources}
+            for part, draws in zip(self.factors.unknowns, drawn, strict=True):
+                label, unit = ("Mixture", "%") if part in shares else ("Reservoir offset", "14C yr")
+                prior = by_chain(part.draw(count, rng), run)
+                parameters[str(part.name)] = Parameter(label, unit, draws, prior)
         return parameters
 
     def _refuse_conflict(self, ages: Floats) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from agedepth.errors import InputError
 from agedepth.evidence.dates import CALENDAR
@@ -36,6 +36,7 @@ class OutlierModel(Settings):
         degrees: The t's degrees of freedom.
         longest: Where the exponential ends, in units of its mean.
         scale: u, or the limits of its uniform prior.
+        scale_weights: Makes that prior uneven: the weight of each of some equal parts of its range.
         type: "t" shifts the sample's age, "r" its measurement, and "s" its measurement in units
             of its own error.
         prior: The probability of being an outlier, for dates with no `outlier_prior`.
@@ -47,6 +48,7 @@ class OutlierModel(Settings):
     degrees: float = Field(5.0, ge=2, le=100)
     longest: float = Field(10.0, ge=0.1)
     scale: float | tuple[float, float] = (0.0, 4.0)
+    scale_weights: tuple[NonNegativeFloat, ...] = (1.0,)
     type: Literal["t", "r", "s"] = "t"
     prior: float = Field(0.05, ge=0, le=1)
     dates: tuple[str, ...] | None = None
@@ -55,11 +57,19 @@ class OutlierModel(Settings):
     def _check(self) -> Self:
         if isinstance(self.scale, tuple) and self.scale[0] >= self.scale[1]:
             raise ValueError("the limits of 'scale' must ascend")
+        if not any(self.scale_weights):
+            raise ValueError("'scale_weights' needs a weight above 0")
         if np.abs(self.scale).max() > 12:
             raise ValueError("'scale' is a power of ten, from -12 to 12")
         if self.distribution in ("older", "younger") and self.type != "t":
             raise ValueError("an exponential shift must be of type 't'")
         return self
+
+    @property
+    def scale_prior(self) -> tuple[Floats, Floats]:
+        """Values of an unknown u, and its prior probability of lying below each."""
+        below = np.append(0, np.cumsum(self.scale_weights))
+        return np.linspace(np.min(self.scale), np.max(self.scale), len(below)), below / below[-1]
 
     @cached_property
     def half(self) -> tuple[increments.Law, float]:
@@ -152,6 +162,18 @@ class Factors:
         return tuple(
             np.linspace(low, high, _SCALE_CELLS[len(self.uncertain)] + 1) for low, high in limits
         )
+
+    def prior_masses(self, grid: Grid) -> list[Floats]:
+        """For each axis of the grid's variants, the prior probability of each cell."""
+        axes = zip(self.uncertain, grid.scales, strict=False)
+        return [np.diff(np.interp(edges, *self.models[n].scale_prior)) for n, edges in axes]
+
+    def log_prior(self, grid: Grid) -> Floats:
+        """The log prior of each variant, against the flat one that the solver assumes."""
+        mass = np.ones(1)
+        for axis in self.prior_masses(grid):
+            mass = np.outer(mass, axis).ravel()
+        return cells.floored_log(mass / grid.variant_prior)
 
     @property
     def reach(self) -> float:

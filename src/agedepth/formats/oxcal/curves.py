@@ -26,6 +26,7 @@ class Curves:
         self._remarks = remarks
         self._named: dict[str, Reservoir | Mixture] = {}
         self._files: dict[str, Curve] = {}
+        self.paths: list[Path] = []
         self.current: Reservoir | Mixture = Reservoir(get_curve("intcal20"))
 
     def follow(self, call: Call) -> None:
@@ -68,6 +69,7 @@ class Curves:
         folder = self._folder
         for path in folder.iterdir() if folder else ():
             if path.name.lower() in (name.lower(), f"{name.lower()}.14c"):
+                self.paths.append(path)
                 return read_curve(path)
         raise InputError(
             f"there is no curve {quoted(name)}; use one of {', '.join(CURVE_NAMES)}, or put its "

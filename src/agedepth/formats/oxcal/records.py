@@ -5,6 +5,7 @@ OxCal's order, which is oldest first.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from agedepth.radiocarbon import Curve
@@ -261,6 +262,7 @@ class Script:
         dates: The events outside any sequence.
         queries: In the script's order.
         notes: Where the script may not mean what its author meant. Show these to the user.
+        curve_files: The files beside the script that it reads.
     """
 
     source: str
@@ -270,3 +272,4 @@ class Script:
     dates: tuple[Event, ...]
     queries: tuple[Query, ...]
     notes: tuple[str, ...]
+    curve_files: tuple[Path, ...] = ()

@@ -32,22 +32,30 @@ _OUTPUT_OPTIONS = (
 )
 
 
-def read_script(path: str | os.PathLike[str]) -> Script:
+def read_script(path: str | os.PathLike[str], curve: str | None = None) -> Script:
     """Read an OxCal script. It is parsed, and never run as code.
+
+    Args:
+        path: The script.
+        curve: The curve in force until the script names one. By default, IntCal20.
 
     Raises:
         InputError: For a syntax error, with its line and column; or with every command that would
             change the model and is not supported, by name and line.
     """
     path = Path(path)
-    return parse_script(read_text(path), path.name, path.parent)
+    return parse_script(read_text(path), path.name, path.parent, curve)
 
 
-def parse_script(text: str, source: str = "the script", folder: Path | None = None) -> Script:
+def parse_script(
+    text: str, source: str = "the script", folder: Path | None = None, curve: str | None = None
+) -> Script:
     """As `read_script`, from text. `source` names it, and `folder` holds its own curve files."""
     statements = parse(text, source)
     remarks = Remarks(source)
     reader = _Reader(folder, remarks)
+    if curve is not None:
+        reader.events.curves.use_file(curve, 1)
     reader.group(statements)
     notes = remarks.conclude()
     if not reader.sequences and not reader.dates:
@@ -60,6 +68,7 @@ def parse_script(text: str, source: str = "the script", folder: Path | None = No
         tuple(reader.dates),
         tuple(reader.queries),
         notes,
+        tuple(reader.events.curves.paths),
     )
 
 
