@@ -119,3 +119,25 @@ def test_what_it_found_is_saved(calendar_dates, tmp_path):
     fit = ad.fit(calendar_dates(DEPTHS, 10 * DEPTHS + 2500 * (DEPTHS > 130)), seed=1)
     fit.save(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(ad.load(tmp_path / "fit.nc").tables["gaps"], fit.tables["gaps"])
+
+
+def test_a_smooth_lead_210_top_does_not_hide_scatter_below(calendar_dates):
+    top, noise = np.linspace(0, 19, 20), np.random.default_rng(1).standard_normal(30)
+    deep = np.repeat(DEPTHS[1:], 2)
+    ages = np.r_[-60 + 10 * top, -60 + 10 * deep + 160 * noise * (deep > 30)]
+    dates = calendar_dates(np.r_[top, deep], ages, np.r_[2 + top, np.full(30, 40)])
+    assert ad.fit(dates, seed=1).parameters()["median"]["scatter"] > 2
+
+
+def test_a_thick_bed_blurs_a_uniform_date_too():
+    table = pd.DataFrame({"ids": list("abc"), "age": [94, 92, 90.0], "ageSds": 0.0173})
+    table = table.assign(position=[0, 20, 40], thickness=[0, 2, 0], distType="U")
+    assert ad.fit(ad.read_dates(table, age_unit="Ma"), seed=1).summary([20])["sd"][0] > 0.07
+
+
+def test_extrapolation_is_about_as_wide_whether_or_not_it_was_modelled(lake):
+    with pytest.warns(ad.ExtrapolationWarning):
+        later = ad.fit(lake, seed=1).summary([440, 500])
+    modelled = ad.fit(lake, depths=[440, 500], seed=1).summary()
+    ratio = (later["hi95"] - later["lo95"]) / (modelled["hi95"] - modelled["lo95"])
+    assert ratio.between(0.6, 1.5).all(), ratio

@@ -78,7 +78,7 @@ def fit(
         dates={**options.date_options(reading, read), "file": dates},
         records=_records(record or [], targets, read_record),
         layers=layers and {"file": layers},
-        model=without_none(name=model) | {name: _listed(v) for name, v in settings.items()},
+        model=without_none(name=model) | {name: options.listed(v) for name, v in settings.items()},
         section=options.section(hiatus, slump, boundary, height, coring_year),
         sampling={"max_iterations": max_iterations},
         output={"depths": depths, "step": step, "horizons": horizons, "calendar": calendar.value},
@@ -125,10 +125,6 @@ def _carry_out(
     if not chronology.converged:
         typer.echo(chronology.verdict[0] if quiet else "Error: the fit did not converge.", err=True)
         raise typer.Exit(NOT_CONVERGED)
-
-
-def _listed(value: Any) -> Any:
-    return value.strip("[]()").split(",") if isinstance(value, str) and "," in value else value
 
 
 def _records(files: list[Path], targets: Path | None, read: list[str] | None) -> list[Any]:

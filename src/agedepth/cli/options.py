@@ -93,6 +93,11 @@ def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
     return {name: many[0] if len(many) == 1 else many for name, many in values.items()}
 
 
+def listed(value: Any) -> Any:
+    """A value with commas as a list."""
+    return value.strip("[]()").split(",") if isinstance(value, str) and "," in value else value
+
+
 def without_none(**values: Any) -> dict[str, Any]:
     """The options that were given."""
     return {name: value for name, value in values.items() if value is not None}

@@ -8,7 +8,6 @@ import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
-from agedepth.cli.fit import _listed
 from agedepth.cli.options import assignments, name_or_file, without_none
 from agedepth.errors import InputError
 
@@ -141,4 +140,4 @@ def with_settings(key: str, text: str) -> dict[str, Any]:
     """NAME:A=1,B=2,3 as a record. A comma that no name follows goes on with a list."""
     name, _, rest = text.partition(":")
     settings = assignments(repr(name), re.split(r",(?=[^,]*=)", rest) if rest else [])
-    return {setting: _listed(value) for setting, value in settings.items()} | {key: name}
+    return {setting: options.listed(value) for setting, value in settings.items()} | {key: name}

@@ -9,10 +9,12 @@ import numpy as np
 
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.likelihood import DateLikelihood
+from agedepth.evidence.outliers import DEFAULT_PRIOR
 from agedepth.units import YEARS_PER_UNIT, Floats
 
 OUTLIER_SCALE = 6.0
-_ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
+_BLURRED = 1.5
+_RECENT_YEARS = 200.0
 _MODERN_YEARS = 10.0  # a calendar age after 1940 at the top is the known year of coring
 
 
@@ -55,26 +57,41 @@ class ScatteredDates:
         """The probability that each date is an outlier, given each draw."""
         return self._evaluate(ages, scatter, outliers)[1]
 
+    @cached_property
+    def _apart(self) -> np.ndarray:
+        """Which dates keep their stated errors, whatever the others do.
+
+        Lead-210 ages lie on a smooth line by construction, and would outvote real scatter below.
+        """
+        dates = self.likelihood.dates
+        recent = dates.column("age") * YEARS_PER_UNIT[dates.age_unit] < _RECENT_YEARS
+        recent &= (dates.table["curve"] == CALENDAR).to_numpy()
+        return self.trusted | (recent & ~recent.all())
+
     def _evaluate(self, ages: Floats, scatter: Floats, outliers: Floats) -> tuple[Floats, Floats]:
-        likelihood, trusted = self.likelihood, self.trusted[:, None]
-        given = likelihood.dates.column("outlier_prior")[:, None]
-        chance = np.where(trusted, 0.0, np.where(np.isnan(given), outliers, given))
-        squared = likelihood.residuals(ages) ** 2
-        log_unit = likelihood.log_normal(ages) + squared / 2 + np.log(_ROOT_TWO_PI)
-        variance = np.where(trusted, 1.0, scatter**2) + self._blur(ages)
-        log_sound = -(squared / variance + np.log(variance)) / 2
-        sound = (1 - chance) / _ROOT_TWO_PI * np.exp(np.maximum(log_sound, -600))
+        dates, apart = self.likelihood.dates, self._apart[:, None]
+        given = dates.column("outlier_prior")[:, None]
+        chance = np.where(np.isnan(given), np.where(apart, DEFAULT_PRIOR, outliers), given)
+        chance = np.where(self.trusted[:, None], 0.0, chance)
+        misfit, stated = self.likelihood.misfit(ages)
+        variance = stated * np.where(apart, 1.0, scatter**2) + self._blur(ages)
+        log_sound = -(misfit**2 / variance + np.log(2 * np.pi * variance)) / 2
+        for row, analyses in dates.analyses.items():
+            # A summed or uniform date keeps its shape until scatter or thickness blurs it.
+            sharp = variance[..., row, :] < _BLURRED * stated[row]
+            own = analyses.log_density(ages[row])
+            log_sound[..., row, :] = np.where(sharp, own, log_sound[..., row, :])
+        sound = (1 - chance) * np.exp(np.maximum(log_sound, -600))
         scale = OUTLIER_SCALE * np.sqrt(variance)
-        outlying = chance * scale / (np.pi * (scale**2 + squared))
+        outlying = chance * scale / (np.pi * (scale**2 + misfit**2))
         total = sound + outlying
         # Where there is no outlier part, the normal's far tail must keep its slope.
-        log_total = np.log(total) + (chance == 0) * np.minimum(log_sound + 600, 0)
-        return log_total + log_unit, outlying / total
+        return np.log(total) + (chance == 0) * np.minimum(log_sound + 600, 0), outlying / total
 
     def _blur(self, ages: Floats) -> Floats | float:
-        """The variance that a sample's thickness adds, as a share of the stated one."""
+        """The variance that a sample's thickness adds to its measurement."""
         if not self.half_span.any():
             return 0.0
         reach = self.half_span[:, None] / np.sqrt(3)
-        (young, variance), (old, _) = (self.likelihood.misfit(ages + x) for x in (-reach, reach))
-        return ((old - young) / 2) ** 2 / variance * ~self.trusted[:, None]
+        young, old = (self.likelihood.misfit(ages + shift)[0] for shift in (-reach, reach))
+        return ((old - young) / 2) ** 2 * ~self.trusted[:, None]

@@ -24,7 +24,7 @@ from agedepth.inference.moves import Places, aim, draw_step, next_step, propose,
 from agedepth.inference.schedule import Sweeps, Workload
 from agedepth.units import Floats, Ints
 
-_GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _ERRORS = range(8)
+_GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _TRADE, _ERRORS = range(9)
 _BROAD_MODES = 4
 _GAP_REACH = 5
 WATCHED_PARAMETERS = 2
@@ -41,6 +41,7 @@ def plan_other_moves(deposits: Ints, modes: int) -> Ints:
             (_DETAIL, 0),
             *((_SLOPE, count) for count in kept[1:]),
             *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) * 3 for dates_move in (0, 1)),
+            *[(_TRADE, 0)] * 4,
             (_ERRORS, 0),
         ],
         dtype=np.int64,
@@ -58,7 +59,7 @@ def workload(target: Target, probes: Places) -> Workload:
     return Workload(
         np.append(tents.begin, np.where(kind == _GAP, begin, ages)),
         np.append(tents.end, np.where(kind == _GAP, end, ages + WATCHED_PARAMETERS)),
-        np.append(1.5 * tents.cost, np.where(kind == _GAP, 1.5, whole)),
+        np.append(1.5 * tents.cost, np.where(np.isin(kind, [_GAP, _TRADE]), 1.5, whole)),
     )
 
 
@@ -115,8 +116,9 @@ def _advance(
                         target, now, new, kind, subject, size, choice, uniform, normal
                     )
                     accepted = _judge_whole(target, now, new, log_ratio, refit, threshold)
-                    if not leap and (kind != _NUDGE or log_ratio > -np.inf):
-                        steps[move] = next_step(steps[move], accepted, gain)
+                    if not leap:
+                        tuning = 0.0 if kind == _NUDGE and log_ratio == -np.inf else gain
+                        steps[move] = next_step(steps[move], accepted, tuning)
                     continue
                 log_ratio, top, base = _propose_gap(
                     target, now, new, subject, choice, uniform, normal
@@ -170,6 +172,14 @@ def _propose_whole(
     if kind == _ERRORS:
         new.hyper[REGIME] = int(choice * len(prior.regime))
         return 0.0, True
+    step = prior.fixed_steps + int(choice * (len(now.step_size) - prior.fixed_steps))
+    if kind == _TRADE:
+        log_ratio = proposals.toggle_step(target, new, step, uniform, normal)
+        if log_ratio > -np.inf:
+            log_ratio += proposals.trade_for_gap(target, now, new, step, normal)
+        if log_ratio > -np.inf:
+            update_force(target.noise, new)
+        return log_ratio, False
     if kind == _MODE:
         log_sd = now.hyper[LOG_AMPLITUDE] + target.noise.log_sd[int(now.hyper[EXPONENT]), subject]
         proposals.add_mode(target, new, subject, 4 * size * np.exp(log_sd))
@@ -182,7 +192,6 @@ def _propose_whole(
         dates_move = subject < len(target.noise.analysis)
     else:
         if kind == _TOGGLE:
-            step = prior.fixed_steps + int(choice * (len(now.step_size) - prior.fixed_steps))
             log_ratio = proposals.toggle_step(target, new, step, uniform, normal)
         else:
             log_ratio = proposals.nudge_step(target, new, choice, size, uniform)

@@ -9,8 +9,10 @@ from agedepth.inference.log_rates_state import (
     Hyperprior,
     Target,
     Values,
+    cell_term,
     log_normal,
     update_effect,
+    update_force,
 )
 
 _LOG_HALF = float(np.log(0.5))
@@ -40,7 +42,10 @@ def split_off_gap(
 ) -> float:
     """Keep a cell's duration, and open, close or resize a gap in it at a rate that suits."""
     precision = target.noise.precision[int(now.hyper[EXPONENT]), cell, cell]
-    centre = now.log_rate[cell] - now.force[cell] / precision
+    # The rate is judged by the state that has the gap, in case their steps differ.
+    centre = (
+        now.log_rate[cell] - (now.force[cell] if now.gap[cell] else new.force[cell]) / precision
+    )
     sd = np.exp(now.hyper[LOG_AMPLITUDE]) / np.sqrt(precision)
     duration, thickness = now.ages[cell + 1] - now.ages[cell], target.cells.thickness[cell]
     if now.gap[cell] > 0 and uniform < 0.5:
@@ -164,11 +169,32 @@ def toggle_step(target: Target, new: Values, step: int, uniform: float, normal: 
 @helper
 def _allowed(target: Target, place: float) -> float:
     """0 where an undeclared step may lie, which is where a gap may; else -inf."""
+    cell = _cell_at(target, place)
+    return 0.0 if cell >= 0 and target.cells.gap_log_odds[cell] > -np.inf else -np.inf
+
+
+@helper
+def _cell_at(target: Target, place: float) -> int:
     edges = target.cells.edges
     for cell in range(len(edges) - 1):
-        if edges[cell] < place <= edges[cell + 1] and target.cells.gap_log_odds[cell] > -np.inf:
-            return 0.0
-    return -np.inf
+        if edges[cell] < place <= edges[cell + 1]:
+            return cell
+    return -1
+
+
+@helper
+def trade_for_gap(target: Target, now: Values, new: Values, step: int, normal: float) -> float:
+    """After a step was put in or removed, close or open a gap in its cell: either explains it."""
+    cell, cells, prior = _cell_at(target, new.step_place[step]), target.cells, target.hyperprior
+    if (now.gap[cell] > 0) != (new.step_size[step] != 0):
+        return -np.inf
+    update_effect(cells, new)
+    update_force(target.noise, new)
+    log_ratio = split_off_gap(target, now, new, cell, 0.0, normal)
+    if log_ratio == -np.inf:
+        return log_ratio
+    log_ratio += _LOG_HALF if now.gap[cell] else -_LOG_HALF  # Here a gap is always closed.
+    return log_ratio + cell_term(cells, prior, new, cell) - cell_term(cells, prior, now, cell)
 
 
 @helper

@@ -65,8 +65,8 @@ class Auto(Model):
         found = Findings(setup, setup.states(sample.states), ensemble)
         return Draws(
             ensemble,
-            found.continuation(0),
-            found.continuation(-1),
+            found.continuation(0, prior_rng),
+            found.continuation(-1, prior_rng),
             diagnostics,
             sample.iterations,
             found.outlier_probability(),

@@ -29,7 +29,9 @@ _WIDEST_RUN = 4
 _NOTABLE_STEP = np.log(2)
 _NOTABLE_SCATTER = 1.4
 _DRAWS_FOR_OUTLIERS = 500
-_STEPS_IN_SPAN, _KEPT_IN_A_STEP = 20, 0.9
+_SURPRISE = 0.3  # stands in for the steps and gaps that may lie just past the end
+_DRIFT = 0.9  # sd of the log rate that a curve tends to, far from the dates
+_STEPS_IN_SPAN, _KEPT_IN_A_STEP = 20, 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,19 +175,20 @@ class Findings:
             *survey.note_dates_in_slumps(problem),
         ]
 
-    def continuation(self, end: int) -> Continuation:
+    def continuation(self, end: int, rng: np.random.Generator) -> Continuation:
         """From the rate at one end, wandering about the core's typical rate as much as it does."""
         setup, shape = self.setup, self.ensemble.age.shape[:2]
         share, log_rate = setup.target.cells.share, self.states.log_rate
         level = log_rate @ share
         spread = np.sqrt(np.median((log_rate - level[:, None]) ** 2 @ share) + 0.3**2)
+        amplitude = np.exp(self.states.hyper[:, LOG_AMPLITUDE])
         inward = share if end == 0 else share[::-1]
         near = inward * (np.cumsum(inward) - inward < 0.1)
         slope = np.exp(log_rate @ (near if end == 0 else near[::-1]) / near.sum())
         return Continuation(
             setup.span / _STEPS_IN_SPAN,
             float((1 - _KEPT_IN_A_STEP) / (1 + _KEPT_IN_A_STEP) / np.expm1(min(spread, 1) ** 2)),
-            np.sqrt(slope * np.exp(level)).reshape(shape),
+            (np.sqrt(slope * np.exp(level)) * rng.lognormal(0, _DRIFT, len(level))).reshape(shape),
             np.full(shape, _KEPT_IN_A_STEP),
-            slope.reshape(shape),
+            (slope * rng.lognormal(0, np.hypot(amplitude, _SURPRISE))).reshape(shape),
         )

@@ -29,7 +29,7 @@ from agedepth.units import Floats, Ints
 
 _MOST_LEVELS = 250
 _RESOLVED = 2.0
-_CLOSEST_LEVELS = 1e-4
+_CLOSEST_LEVELS = 1e-7
 _LONGEST_INTERVAL = 1 / 8
 _FINE_CELLS = 100
 _FURTHEST_EXTENT = 50

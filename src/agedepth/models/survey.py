@@ -56,12 +56,16 @@ def rough_curve(problem: Problem, rng: np.random.Generator | None = None) -> Flo
 
 
 def local_rates(problem: Problem, typical: float) -> Floats:
-    """Roughly the time per depth at each date, within a factor of five of the typical one."""
+    """Roughly the time per depth at each date, from the nearest dates that differ from it."""
     levels, ages = problem.section.without_slumps(problem.date_depths), rough_curve(problem)
-    reach = np.ptp(levels) / 10
-    top, base = np.maximum(levels - reach, levels[0]), np.minimum(levels + reach, levels[-1])
-    rates = (np.interp(base, levels, ages) - np.interp(top, levels, ages)) / (base - top)
-    return rates.clip(typical / 5, typical * 5)
+    reach = 2 * problem.likelihood.rough_ages[1]
+    above = np.minimum(np.searchsorted(ages, ages - reach), np.searchsorted(levels, levels)) - 1
+    below = np.maximum(
+        np.searchsorted(ages, ages + reach), np.searchsorted(levels, levels, "right")
+    )
+    above, below = above.clip(0), below.clip(max=len(ages) - 1)
+    rates = (ages[below] - ages[above]) / (levels[below] - levels[above])
+    return rates.clip(typical / 50, typical * 5)
 
 
 def hiatus_priors(problem: Problem, default: float | None = None) -> Floats:

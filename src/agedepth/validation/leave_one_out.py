@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from agedepth.api.arguments import expect
 from agedepth.api.chronology import Chronology
-from agedepth.api.fit import MAX_SEED, expect
+from agedepth.api.fit import MAX_SEED
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
 from agedepth.evidence.dates import Dates
