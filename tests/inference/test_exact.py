@@ -107,7 +107,7 @@ def test_halving_the_cells_changes_nothing(solution):
     grid = solution.chain.grid
     finer = exact.Grid(np.apply_along_axis(halved, 1, grid.edges), halved(grid.roughness))
     masses = solution.marginals[:, 0], pose(finer).solve().marginals[:, 0]
-    assert cells.disagreement(grid.edges, masses[0], finer.edges, masses[1]) < 0.01
+    assert cells.disagreement(grid.edges, masses[0], finer.edges, masses[1]).max() < 0.01
 
 
 def test_reweighting_reaches_its_target():

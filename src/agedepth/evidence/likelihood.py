@@ -11,8 +11,10 @@ from agedepth.evidence.dates import CALENDAR, Dates
 from agedepth.radiocarbon import Curve
 from agedepth.units import YEARS_PER_UNIT, Floats
 
-# An error of 0 becomes this share of the smallest other error: exact, for any purpose.
+# An error of 0 becomes this share of the smallest other error, or of the age's own size if that
+# is less: exact, for any purpose.
 _EXACT = 1e-3
+_LEAST_SIZE = 10.0  # years, for an age near 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,8 @@ class DateLikelihood:
         stated = self._stated_error
         others = stated[stated > 0]
         scale = others.min() if others.size else 1e-3 * (np.ptp(self.measurement) or 1)
-        return np.where(stated > 0, stated, _EXACT * scale)
+        size = abs(self.measurement) + _LEAST_SIZE / self._years
+        return np.where(stated > 0, stated, _EXACT * np.minimum(scale, size))
 
     def window(self, sigmas: float) -> tuple[Floats, Floats]:
         """The youngest and oldest age at which each date is within `sigmas` of what is expected."""

@@ -18,6 +18,8 @@ _OFFSETS = np.concatenate([-_TAIL[::-1], np.linspace(-1, 1, 513), _TAIL])
 
 _LEFT_OUT = 1e-7  # the probability that a grid may drop at each end
 _PRESSING = 1e-5  # an end cell with more than this makes the grid grow
+_MADE_UP = 0.02  # an edge stays if joining its cells would add this much probability
+_SLIVER = 1e-3  # of the last real cell
 _TEMPERING = 0.4
 _GRADED_SHARE = 0.25
 _GRADED = np.linspace(0, 1, 65)
@@ -147,6 +149,34 @@ def follow(
     return np.interp(np.linspace(count[0], count[-1], cells + 1), count, points)
 
 
+def keep_apart(new: Floats, old: Floats, mass: Floats, likelihood: Floats) -> Floats:
+    """The `new` edges, moved to any `old` ones that part a likely age from a reachable one.
+
+    A cell counts its mean likelihood wherever in it the neighbours allow an age. So joining a peak
+    that they rule out to a trough that they allow would make up probability. The old cells' `mass`
+    and `likelihood` are laid out as (variant, cell).
+    """
+
+    def joined(values: Floats) -> Floats:
+        return values[..., 1:] + values[..., :-1]
+
+    width = np.diff(old)
+    merged = (
+        joined(mass / np.maximum(likelihood, 1e-300)) * joined(likelihood * width) / joined(width)
+    )
+    result = new.copy()
+    for age in old[1:-1][(merged - joined(mass)).sum(axis=0) > _MADE_UP]:
+        if new[0] < age < new[-1]:
+            result[1 + abs(new[1:-1] - age).argmin()] = age
+    return result
+
+
+def padded(edges: Floats, cells: int) -> Floats:
+    """The edges, with slivers added after them to make up this many cells."""
+    steps = np.arange(1, cells + 2 - len(edges))
+    return np.append(edges, edges[-1] + _SLIVER * (edges[-1] - edges[-2]) * steps)
+
+
 def _graded(centre: float, scale: float, low: float, high: float) -> Floats:
     first, last = np.arcsinh((low - centre) / scale), np.arcsinh((high - centre) / scale)
     points = centre + scale * np.sinh(first + (last - first) * _GRADED)
@@ -154,15 +184,15 @@ def _graded(centre: float, scale: float, low: float, high: float) -> Floats:
     return points
 
 
-def disagreement(coarse: Floats, coarse_mass: Floats, fine: Floats, fine_mass: Floats) -> float:
-    """The largest gap between two grids' distribution functions, with the tails magnified.
+def disagreement(coarse: Floats, coarse_mass: Floats, fine: Floats, fine_mass: Floats) -> Floats:
+    """Each level's largest gap between two grids' distribution functions, with tails magnified.
 
     A shift of 0.05 sd gives 0.02, as does a change of 5% in the sd.
     """
     old, new = (np.pad(mass.cumsum(axis=1), [(0, 0), (1, 0)]) for mass in (coarse_mass, fine_mass))
     new = np.array([np.interp(*row) for row in zip(coarse, fine, new, strict=True)])
     middle = (old + new) / 2
-    return float((abs(new - old) / np.sqrt(np.maximum(4 * middle * (1 - middle), 0.1))).max())
+    return (abs(new - old) / np.sqrt(np.maximum(4 * middle * (1 - middle), 0.1))).max(axis=1)
 
 
 def ladder(sample: Floats, step: float, margin: float, most: int) -> tuple[Floats, float]:

@@ -6,13 +6,14 @@ backwards gives independent draws. The cells of age and of the hyperparameters f
 and are made finer until that no longer changes it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from agedepth.errors import InputError
 from agedepth.inference import cells, passes
 from agedepth.inference.increments import Bank
 from agedepth.units import Floats, Ints
@@ -23,12 +24,16 @@ TOLERANCE = 0.02
 
 _SETTLED = 0.1
 _MOST_SETTLING = 8
+_LOST = 0.5  # a disagreement of more than an sd
+_MOST_LOST = 3  # refinements in a row
 _USUAL_TRIES = 3
 _MOST_ROUGHNESS_CELLS = 40
 _GROWTH = 1.5
 _ROUGH_GROWTH = 1.3
 _FINE_SHARE = 0.2  # the roughness needs no more cells once none holds more than this
 _KEPT = 0.5
+_HELD_ERROR = 0.75  # of the tolerance
+_NEIGHBOURS = 1  # on each side of a level, which are refined with it
 _MOST_CELLS = 420
 _MOST_WORK = 2e9  # pairs of cells in one solution: some five seconds
 _MOST_STORED = 3e7  # pairs of cells along one rung
@@ -83,17 +88,24 @@ class Grid:
         scales: Of each hyperparameter of the likelihoods, uniform a priori. Their combinations,
             in C order, are the variants.
         pilot: Some draws of the ages from the last grid, as (draw, level), if there was one.
+        padding: How many of each level's last cells are not used, as it needs fewer than others.
     """
 
     edges: Floats
     roughness: Floats
     scales: tuple[Floats, ...] = ()
     pilot: Floats | None = None
+    padding: Ints | int = 0
 
     @property
     def cells(self) -> int:
         """How many cells of age each level has."""
         return self.edges.shape[1] - 1
+
+    @property
+    def used(self) -> Ints:
+        """How many of those each level uses."""
+        return np.full(len(self.edges), self.cells) - self.padding
 
     @property
     def variant_prior(self) -> Floats:
@@ -132,7 +144,7 @@ class Chain:
     def work(self) -> float:
         """The pairs of cells that solving it visits."""
         steps = sum(stage.laws.size for case in self.cases for stage in case.stages)
-        return steps * self.grid.cells**2 * (1 + self.likelihood.shape[1] / 8)
+        return steps * float(np.mean(self.grid.used**2)) * (1 + self.likelihood.shape[1] / 8)
 
     def solve(self) -> "Solution":
         """The posterior on this grid."""
@@ -169,7 +181,8 @@ class Chain:
         return self.bank.packed()
 
     def _arguments(self, stage: Stage, first: int) -> tuple[Floats | Ints, ...]:
-        arrays = (self.grid.edges[first:], self.likelihood, stage.factors, stage.laws, stage.means)
+        levels = (self.grid.edges[first:], self.grid.used[first:])
+        arrays = (*levels, self.likelihood, stage.factors, stage.laws, stage.means)
         return (*(np.require(array, requirements=["C", "W"]) for array in arrays), *self._packed)
 
     def _pass(self, case: Case) -> tuple[_Passed, Floats]:
@@ -256,16 +269,32 @@ class Solution:
         return Paths(np.maximum.accumulate(ages, axis=1), case, variant, rungs)
 
     def next_grid(
-        self, count: int, limits: tuple[float, float], growth: float = 1.0, kept: float = 0.0
+        self,
+        count: int,
+        limits: tuple[float, float],
+        growth: float = 1.0,
+        kept: float = 0.0,
+        held: Collection[int] = (),
     ) -> Grid:
-        """A grid of `count` cells of age that follows this posterior.
+        """A grid of `count` cells of age that follows this posterior, but at the levels `held`.
 
         The roughness gets `growth` times as many cells, if it needs them. `kept` is as in
         `cells.follow`.
         """
-        grid = self.chain.grid
-        by_level = zip(grid.edges, self.marginals.sum(axis=1), strict=True)
-        edges = np.array([cells.follow(old, mass, count, limits, kept) for old, mass in by_level])
+        grid, case, by_level = self.chain.grid, self.chain.cases[-1], []
+        rows = np.hstack([case.first_factor, *(stage.factors[0] for stage in case.stages)])
+        for level, used in enumerate(grid.used):
+            new = old = grid.edges[level, : used + 1]
+            if level not in held:
+                mass = self.marginals[level, :, :used]
+                new = cells.follow(old, mass.sum(axis=0), count, limits, kept)
+                if case.group == 0:  # Otherwise a level has no one likelihood.
+                    new = cells.keep_apart(
+                        new, old, mass, self.chain.likelihood[rows[level], :, :used]
+                    )
+            by_level.append(new)
+        edges = np.array([cells.padded(new, count) for new in by_level])
+        padding = np.array([count + 1 - len(new) for new in by_level])
         by_cell = np.bincount([case.cell for case in self.chain.cases], self.weights).astype(float)
         joint = self.marginals[0].sum(axis=1).reshape([len(scale) - 1 for scale in grid.scales])
         masses = [np.moveaxis(joint, axis, 0) for axis in range(joint.ndim)]
@@ -278,12 +307,20 @@ class Solution:
             coarse = by_cell.max() > _FINE_SHARE * by_cell.sum()
             wanted = min(round(len(by_cell) * growth**coarse), _MOST_ROUGHNESS_CELLS)
             roughness = cells.follow(roughness, by_cell, wanted, None)
-        return Grid(edges, roughness, scales, grid.pilot)
+        return Grid(edges, roughness, scales, grid.pilot, padding)
 
 
 def _pick(weights: Floats, uniforms: Floats) -> Ints:
     below = weights.cumsum()
     return np.searchsorted(below[:-1], uniforms * below[-1], "right")
+
+
+def _fine_enough(errors: Floats, tolerance: float) -> set[int]:
+    """The levels that need no more cells, if the trouble is confined to a few others."""
+    rough = np.flatnonzero(errors > _HELD_ERROR * tolerance)
+    near = rough[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)
+    fine = set(range(len(errors))).difference(near.ravel().tolist())
+    return fine if len(fine) > len(errors) / 2 else set()
 
 
 def solve(
@@ -304,9 +341,12 @@ def solve(
 
     Raises:
         ImpossibleError: The likelihoods contradict the prior.
+        InputError: Each finer grid finds quite different ages.
     """
     rng = np.random.default_rng(0)  # Pilot draws only place cells.
     solution, settling, tries = pose(grid).solve(), True, 0
+    held: set[int] = set()
+    lost = 0
     while True:
         old, tries = solution.chain.grid, tries + 1
         count = FIRST_CELLS if settling else round(old.cells * _GROWTH)
@@ -315,7 +355,7 @@ def solve(
         growth = 1.0 if settling and not harder else _ROUGH_GROWTH
         # A wide cell can hold probability that vanishes once it is split, and returns when the
         # parts are joined again. Remembering the old cells ends that cycle.
-        grid = solution.next_grid(count, limits, growth, _KEPT * (tries > 2))
+        grid = solution.next_grid(count, limits, growth, _KEPT * (tries > 2), held)
         if old.cells == FIRST_CELLS or solution.error > _SETTLED:
             pilot = solution.draw(_PILOT_DRAWS, rng).ages
             if harder and old.pilot is not None:
@@ -324,11 +364,20 @@ def solve(
             grid = replace(grid, pilot=pilot)
         chain = pose(grid)
         too_large = count > _MOST_CELLS or len(grid.edges) * count**2 > _MOST_STORED
-        if not settling and (too_large or chain.work > _MOST_WORK):
+        spent = not settling and (too_large or chain.work > _MOST_WORK)
+        if lost >= (1 if spent else _MOST_LOST):
+            raise InputError(
+                "This model is too stiff for these dates: it can follow only some of them, and "
+                "finds no stable choice of which. Add boundaries or hiatuses where the rate "
+                "changes, or choose a model that can bend more, such as the default one."
+            )
+        if spent:
             return solution
         before, solution = solution.marginals.sum(axis=1), chain.solve()
-        error = cells.disagreement(old.edges, before, grid.edges, solution.marginals.sum(axis=1))
+        errors = cells.disagreement(old.edges, before, grid.edges, solution.marginals.sum(axis=1))
+        error, held = float(errors.max()), set() if settling else _fine_enough(errors, tolerance)
         solution = replace(solution, error=max(error, 1e-9))
         if not settling and error < tolerance:
             return solution
+        lost = 0 if settling or error < _LOST else lost + 1
         settling = settling and error > _SETTLED and tries < _MOST_SETTLING

@@ -2,6 +2,7 @@
 
 Messages are laid out as (variant, cell), and variants differ only in their likelihoods. A rung is
 one choice of the laws and means of all the steps. `index` and `rows` are a packed `Bank`.
+A level has only its first `used` cells; the rest are padding, and hold no probability.
 """
 
 import numpy as np
@@ -75,6 +76,7 @@ def _multiply(first: Floats, second: Floats, out: Floats) -> float:
 @kernel
 def _forward(
     edges: Floats,
+    used: Ints,
     likelihood: Floats,
     factor: Ints,
     law: Ints,
@@ -89,13 +91,15 @@ def _forward(
     variants, cells = messages.shape[1:]
     for step in range(len(law)):
         matrix, here, there = matrices[step], messages[step], messages[step + 1]
-        transfer(edges[step], edges[step + 1], index[law[step]], rows, mean[step], matrix)
+        sources, targets = used[step], used[step + 1]
+        source, target = edges[step][: sources + 1], edges[step + 1][: targets + 1]
+        transfer(source, target, index[law[step]], rows, mean[step], matrix)
         for variant in range(variants):
             for other in range(cells):
                 there[variant, other] = 0.0
-            for cell in range(cells):
+            for cell in range(sources):
                 mass = here[variant, cell]
-                for other in range(cells):
+                for other in range(targets):
                     there[variant, other] += mass * matrix[cell, other]
         scale += np.log(_multiply(there, likelihood[factor[step]], there))
     return scale
@@ -104,6 +108,7 @@ def _forward(
 @kernel
 def sweep(
     edges: Floats,
+    used: Ints,
     likelihood: Floats,
     factors: Ints,
     laws: Ints,
@@ -127,9 +132,9 @@ def sweep(
     _copy(start, messages[0])
     best = -np.inf
     for rung in range(len(laws)):
-        factor = factors[rung]
+        factor, law, mean = factors[rung], laws[rung], means[rung]
         weights[rung] += _forward(
-            edges, likelihood, factor, laws[rung], means[rung], index, rows, matrices, messages
+            edges, used, likelihood, factor, law, mean, index, rows, matrices, messages
         )
         total = _multiply(messages[steps], finish, ends[rung])
         weights[rung] += np.log(total) if total > _TINY else -np.inf
@@ -149,7 +154,7 @@ def sweep(
                 for variant in range(variants):
                     for cell in range(cells):
                         reach = 0.0
-                        for other in range(cells):
+                        for other in range(used[level] if cell < used[level - 1] else 0):
                             reach += matrices[level - 1, cell, other] * scratch[variant, other]
                         back[variant, cell] = reach
 
@@ -182,6 +187,7 @@ def _time_within(
 @kernel
 def draw_back(
     edges: Floats,
+    used: Ints,
     likelihood: Floats,
     factors: Ints,
     laws: Ints,
@@ -206,12 +212,10 @@ def draw_back(
     for draw in range(len(rungs)):
         rung, variant = rungs[draw], variants[draw]
         if draw == 0 or rung != rungs[draw - 1]:
-            factor = factors[rung]
-            _forward(
-                edges, likelihood, factor, laws[rung], means[rung], index, rows, matrices, messages
-            )
+            own = (factors[rung], laws[rung], means[rung])
+            _forward(edges, used, likelihood, *own, index, rows, matrices, messages)
         for level in range(steps, -1, -1):
-            total = 0.0
+            total, cells = 0.0, used[level]
             if level < steps:
                 law, mean, later = (
                     index[laws[rung, level]],
@@ -230,7 +234,7 @@ def draw_back(
                     total += messages[level, variant, cell] * chance / width
                     cumulative[cell] = total
                 if total > 0:
-                    cell = _choose(cumulative, uniforms[draw, level, 0])
+                    cell = _choose(cumulative[:cells], uniforms[draw, level, 0])
                     share = uniforms[draw, level, 1] * _chance(times, levels, cell)
                     low, high = times[cell + 1], times[cell]
                     time = _time_within(low, high, share, levels[cell + 1], law, rows)
@@ -240,7 +244,7 @@ def draw_back(
                 continue
             # The last level; or an age in a corner of its cell that no step reaches.
             reached = 0
-            while level < steps and reached < cells - 1:
+            while level < steps and reached < used[level + 1] - 1:
                 if edges[level + 1, reached + 1] > ages[draw, level + 1]:
                     break
                 reached += 1
@@ -248,7 +252,7 @@ def draw_back(
                 chance = matrices[level, cell, reached] if level < steps else 1.0
                 total += messages[level, variant, cell] * chance
                 cumulative[cell] = total
-            cell = _choose(cumulative, uniforms[draw, level, 0])
+            cell = _choose(cumulative[:cells], uniforms[draw, level, 0])
             width = edges[level, cell + 1] - edges[level, cell]
             ages[draw, level] = edges[level, cell] + uniforms[draw, level, 1] * width
 

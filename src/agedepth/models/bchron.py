@@ -24,6 +24,7 @@ from agedepth.models.levels import (
     solve,
     within_cells,
 )
+from agedepth.models.overruled import note_overruled, refuse_overruled_end
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
 from agedepth.units import YEARS_PER_UNIT, Floats, Ints
@@ -83,12 +84,14 @@ class Bchron(Model):
         )
         solution = solve(posing.pose, grid, limits, run)
         places, dates, ages, changes, scale = posing.draw(solution, count, rng)
+        own = np.take_along_axis(ages, dates.argsort(axis=1), axis=1)[:, -len(prior) :].T
+        shares = posing.outlying.at(own) / np.maximum(posing.whole.at(own), 1e-300)
+        probability = shares.mean(axis=1)
+        refuse_overruled_end(problem, probability)
 
         length = np.ptp(levels.place)
         process = PoissonProcess(changes / length, scale)
         draws = fill(levels, (places, ages), events.jumps, process, solution.error, run)
-        own = np.take_along_axis(ages, dates.argsort(axis=1), axis=1)[:, -len(prior) :].T
-        probability = posing.outlying.at(own) / np.maximum(posing.whole.at(own), 1e-300)
         parameters = {
             name: Parameter(
                 label, "", by_chain(values, run), by_chain(rng.uniform(*_BOUNDS, count), run)
@@ -105,9 +108,9 @@ class Bchron(Model):
             note += " Each date lies at a random place within its thickness."
         return replace(
             draws,
-            outlier_probability=probability.mean(axis=1),
+            outlier_probability=probability,
             parameters={**parameters, **draws.parameters},
-            notes=(note, *draws.notes),
+            notes=(note, *draws.notes, *note_overruled(problem, probability)),
         )
 
 

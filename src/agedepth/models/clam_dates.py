@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.errors import InputError
+from agedepth.models.date_conflicts import out_of_order
 from agedepth.posterior.problem import Problem
 from agedepth.units import Floats, Ints
 
@@ -92,9 +93,8 @@ class DateDraws:
 
     def conflicts(self, among: slice) -> Mask:
         """(date, date): whether one is clearly older than another that lies at or below it."""
-        (young, old), depths = self.ranges, self.depths[among]
-        clash = (young[among, None] > old[among]) & (depths[:, None] <= depths)
-        return clash | clash.T
+        young, old = self.ranges
+        return out_of_order(young[among], old[among], self.depths[among])
 
     def agreeing(self, among: slice, conflicts: Mask, count: int, rng: np.random.Generator) -> Mask:
         """(date, draw): random sets of dates that are free of conflict, and cannot be added to.

@@ -6,6 +6,7 @@ import numpy as np
 
 from agedepth.models.clam_curves import Curves, Screening
 from agedepth.models.clam_dates import Mask, in_slumps
+from agedepth.models.date_conflicts import name_dates
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.problem import Problem
 from agedepth.units import Floats
@@ -19,7 +20,7 @@ CURVE_NAMES = {
     "monotone": "a monotone spline",
 }
 
-_MOST_PLACES, _MOST_NAMED = 5, 8
+_MOST_PLACES = 5
 _POOR_FIT = 2.0
 _NOTABLE_SHARE = 0.025
 _COMPARED = 1000
@@ -95,9 +96,9 @@ def on_fit(problem: Problem, misfit: float, after_coring: float) -> Iterator[str
 def on_dates(problem: Problem, outliers: Mask, curves: Curves) -> Iterator[str]:
     """Which dates were left out or are in conflict, and which inputs went unused."""
     if outliers.any():
-        yield f"Left out of the fit as outliers: {_names(problem, outliers)}."
-    if in_slumps(problem).any():
-        yield f"Left out of the fit as they lie in a slump: {_names(problem, in_slumps(problem))}."
+        yield f"Left out of the fit as outliers: {name_dates(problem, outliers)}."
+    if (slumped := in_slumps(problem)).any():
+        yield f"Left out of the fit as they lie in a slump: {name_dates(problem, slumped)}."
     fitted = curves.dates.depths
     for side, end in [("above", 0), ("below", -1)]:
         if fitted[end] != problem.informed[end]:
@@ -108,8 +109,8 @@ def on_dates(problem: Problem, outliers: Mask, curves: Curves) -> Iterator[str]:
             conflicting[curves.dates.rows[zone.dates]] |= zone.conflicts.any(axis=1)
     if conflicting.any():
         yield (
-            f"These dates cannot all be right: {_names(problem, conflicting)}. Each curve follows "
-            "a random set of them that agree, so the ranges cover the rival readings."
+            f"These dates cannot all be right: {name_dates(problem, conflicting)}. Each curve "
+            "follows a random set of them that agree, so the ranges cover the rival readings."
         )
     if any(hiatus.has_prior for hiatus in problem.section.hiatuses):
         yield "Clam does not use a prior on a hiatus: its duration comes from the dates alone."
@@ -126,12 +127,6 @@ def _top_is_coring_date(problem: Problem) -> bool:
 
 def _width(ages: Floats) -> Floats:
     return np.ptp(np.quantile(ages, [0.025, 0.975], axis=1), axis=0)
-
-
-def _names(problem: Problem, which: Mask) -> str:
-    names = list(problem.dates.table["id"][which])
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _places(problem: Problem, curves: Curves, screening: Screening) -> str:

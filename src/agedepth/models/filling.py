@@ -12,12 +12,12 @@ from agedepth.inference.diagnostics import Diagnostics, diagnose
 from agedepth.inference.exact import TOLERANCE
 from agedepth.inference.increments import PIECE_SHAPE
 from agedepth.models import survey
+from agedepth.models.hiatuses import draw_priors, hiatus_parameters
 from agedepth.models.levels import Levels
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.problem import Problem
-from agedepth.posterior.result import Draws, Parameter
-from agedepth.section import Hiatus
+from agedepth.posterior.result import Draws
 from agedepth.units import Floats, Ints
 
 _OUTER_PLACES = np.linspace(0, 1, 61)[1:-1] ** 2
@@ -135,10 +135,9 @@ def fill(
     places = problem.section.without_slumps(grid)
     curves = process.between(at, unbroken, places, rng)
 
-    gaps = [(level.depth, level.hiatus) for level in problem.section.breaks if level.hiatus]
-    prior = np.array([_draw_hiatus(gap, problem, len(ages), rng) for _, gap in gaps])
-    prior = prior.reshape(len(gaps), len(ages)).T
-    depths, durations = np.array([depth for depth, _ in gaps]), prior.copy()
+    depths = np.array([level.depth for level in problem.section.breaks if level.hiatus])
+    prior = draw_priors(problem, len(ages), rng).T
+    durations = prior.copy()
     within = np.isin(depths, [level.depth for level in levels.breaks])
     above = ~within & (depths < problem.date_depths[0])
     durations[:, within] = inner
@@ -164,18 +163,9 @@ def fill(
     # Where the coring date fixes the whole 95% range, a few stray draws have nothing to diagnose.
     pinned = (curves == problem.youngest).mean(axis=0) > _PINNED
     watched = np.where(pinned, problem.youngest, ensemble.age) if pinned.any() else ensemble.age
-    if gaps:
+    if depths.size:
         watched = np.concatenate([watched, ensemble.ages(depths, older_side=True)], axis=2)
     step = float(np.ptp(levels.place)) / _CONTINUATION_STEPS
-    parameters = {
-        f"hiatus_{jump + 1}": Parameter(
-            f"Hiatus at {problem.describe(depth)}",
-            problem.duration_unit,
-            durations[..., jump],
-            by_chain(prior[:, jump], run),
-        )
-        for jump, depth in enumerate(depths)
-    }
     notes = [
         *survey.check_hiatuses(problem, all_have_priors=True),
         *survey.note_dates_in_slumps(problem),
@@ -188,7 +178,7 @@ def fill(
         _allow_for_grid(diagnose(watched), error),
         0,
         np.full(len(problem.dates), np.nan),
-        parameters,
+        hiatus_parameters(problem, ensemble, rng),
         tuple(notes),
     )
 
@@ -216,15 +206,6 @@ def _grid(problem: Problem, places: Floats) -> Floats:
     grid = np.unique(np.concatenate(parts))
     edges = section.slump_edges.ravel()
     return np.union1d(grid, edges[(edges > grid[0]) & (edges < grid[-1])])
-
-
-def _draw_hiatus(hiatus: Hiatus, problem: Problem, count: int, rng: np.random.Generator) -> Floats:
-    from scipy.special import gammainc, gammaincinv
-
-    (shape, rate), longest = hiatus.shape_and_rate, survey.longest_duration(hiatus, problem)
-    if rate == 0:
-        return longest * rng.random(count)
-    return gammaincinv(shape, rng.random(count) * gammainc(shape, rate * longest)) / rate
 
 
 def _walk_up(
@@ -258,8 +239,7 @@ def _walk_up(
 
 def _continuation(process: Process, end: int, step: float, run: Run) -> Continuation:
     slope, k = (by_chain(part, run) for part in process.drift(end))
-    shape: Any = k * step  # one for each draw
-    return Continuation(step, shape, slope, np.zeros_like(slope), slope)
+    return Continuation(step, k * step, slope, np.zeros_like(slope), slope)
 
 
 def _note_grid(error: float) -> list[str]:

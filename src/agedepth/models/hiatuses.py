@@ -17,19 +17,28 @@ def hiatus_parameters(
 
     `longest` ends the prior of those that have none.
     """
-    priors = [
-        _cut_gamma(shape, rate, limit, rng.random(ensemble.age.shape[:2]))
-        for shape, rate, limit in survey.hiatus_priors(problem, longest).T
-    ]
+    chains, draws = ensemble.age.shape[:2]
+    priors = draw_priors(problem, chains * draws, rng, longest)
     return {
         "hiatus_" + "_".join(str(jump + 1) for jump in group): Parameter(
             describe_group(problem, ensemble, group),
             problem.duration_unit,
             ensemble.jump_duration[..., group].sum(axis=-1),
-            np.sum([priors[jump] for jump in group], axis=0),
+            priors[group].sum(axis=0).reshape(chains, draws),
         )
         for group in hiatus_groups(problem, ensemble)
     }
+
+
+def draw_priors(
+    problem: Problem, count: int, rng: np.random.Generator, longest: float | None = None
+) -> Floats:
+    """Durations from the prior of each declared hiatus, as (hiatus, draw)."""
+    priors = [
+        _cut_gamma(shape, rate, limit, rng.random(count))
+        for shape, rate, limit in survey.hiatus_priors(problem, longest).T
+    ]
+    return np.reshape(priors, (-1, count))
 
 
 def _cut_gamma(shape: float, rate: float, longest: float, shares: Floats) -> Floats:

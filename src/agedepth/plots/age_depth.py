@@ -23,7 +23,12 @@ from agedepth.units import Calendar, Floats, age_label, in_calendar
 _ROWS, _AGE_BINS = 400, 900
 _VISIBLE_DENSITY = 0.004
 _SHADE = LinearSegmentedColormap.from_list("shade", [to_rgba(INK, 0), to_rgba(INK, 0.55)])
-_DATE_COLOURS = {"Radiocarbon date": BLUE, "Calendar date": GREEN, "Poorly fitting date": VERMILION}
+_DATE_COLOURS = {
+    "Radiocarbon date": BLUE,
+    "Calendar date": GREEN,
+    "Poorly fitting date": VERMILION,
+    "Date left out": GREY,
+}
 
 
 def plot_age_depth(
@@ -106,9 +111,10 @@ def _draw_dates(
 ) -> list[float]:
     problem = posterior.problem
     table = date_table(posterior, calendar)
-    radiocarbon, plain_age, doubtful = _DATE_COLOURS
+    radiocarbon, plain_age, doubtful, left_out = _DATE_COLOURS
     kinds = np.where(table["curve"] == CALENDAR, plain_age, radiocarbon)
     kinds = np.where(table["doubtful"], doubtful, kinds)
+    kinds = np.where(posterior.draws.date_columns.get("fitted", 1) == 0, left_out, kinds)
     half_height = np.ptp(reported_range(posterior)) * np.clip(0.45 / len(table), 0.005, 0.018)
     shapes = []
     for index, position in enumerate(table["depth"]):

@@ -18,14 +18,14 @@ class Continuation:
 
     Attributes:
         step: The length of a step, in depth.
-        shape: The shape of the gamma draws.
+        shape: The shape of the gamma draws: one for all, or as (chain, draw).
         mean: Their mean, in time per depth, as (chain, draw).
         memory: As (chain, draw).
         slope: The slope at the end of the modelled curve, as (chain, draw).
     """
 
     step: float
-    shape: float
+    shape: float | Floats
     mean: Floats
     memory: Floats
     slope: Floats
