@@ -47,7 +47,7 @@ def mean_rate(problem: Problem) -> float:
 
 
 def rough_curve(problem: Problem, rng: np.random.Generator | None = None) -> Floats:
-    """Ages at the dates that never decrease and ignore lone outliers; scattered if `rng` is given."""
+    """Ages at the dates that never decrease and ignore lone outliers; `rng` scatters them."""
     centre, spread = problem.likelihood.rough_ages
     ages = centre if rng is None else rng.normal(centre, spread)
     padded = np.pad(ages, 1, "edge")
