@@ -36,7 +36,7 @@ def script(tmp_path):
 
 @pytest.fixture
 def solve(script):
-    return lambda text: fit_oxcal(script(text), seed=1, progress=False)
+    return lambda text: fit_oxcal(script(text), seed=1, progress=False, oxcal_limits=False)
 
 
 def only(result):
@@ -57,7 +57,7 @@ def by_depth(*dates, name=""):
 
 
 def test_a_folder_repeats_and_is_not_replaced_unasked(script, tmp_path):
-    path = script(f'Curve("line.14c"); {CORE} R_Date("=1+1", 3000, 30);'.replace("=1+1", "@lone"))
+    path = script(f'Curve("line.14c"); {CORE} R_Date("@lone", 3000, 30);')
     first, second = tmp_path / "first", tmp_path / "second"
     ad.run(path, first, progress=False)
     ad.run(first / "model.toml", second, progress=False)
@@ -149,6 +149,25 @@ def test_sequences_share_the_scale_of_outliers(solve):
     for chronology in result.chronologies.values():
         found = chronology.parameters().loc["outlier_scale"]
         assert_allclose(found[["mean", "sd"]].astype(float), [mean, sd], atol=0.05)
+
+
+def test_limits_leave_the_span_flat_and_are_noted_where_they_matter(script):
+    text = f"""P_Sequence("", 0.01) {{ Boundary("base") {{ z=100; }};
+      {calendar("a", 6000, 10, "z=60;")} {calendar("b", 5000, 10, "z=40;")}
+      Boundary("top") {{ z=0; }}; }};"""
+    result = fit_oxcal(script(text), seed=1, progress=False)
+    (young, top_old), (base_young, old) = dict(only(result).model.boundary_limits).values()
+    rng = np.random.default_rng(1)
+    a, b = rng.normal([[6000], [5000]], 10, (2, 400_000))
+    # Drawn from the singular factors of the Dirichlet density, whose shapes are 0.4, 0.2 and 0.4.
+    above, below = b - young, old - a
+    top, base = b - above * rng.random(b.size) ** 2.5, a + below * rng.random(a.size) ** 2.5
+    span = base - top
+    room = np.minimum(old - young - span, span - (base_young - top_old)).clip(0, top_old - young)
+    weights = (above * below) ** 0.4 * (a - b) ** -0.8 / room
+    found = events(result).loc["base"]
+    assert found["mean"] == pytest.approx(np.average(base, weights=weights), abs=0.1 * found["sd"])
+    assert any("depend on OxCal's limits" in note for note in only(result).notes)
 
 
 def test_charcoal_is_older_than_its_level(solve):

@@ -1,6 +1,8 @@
 """`fit_oxcal`: the chronologies of an OxCal script."""
 
 import secrets
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -12,7 +14,7 @@ import pandas as pd
 from agedepth.api import oxcal_tables
 from agedepth.api.chronology import Chronology
 from agedepth.api.fit import fit
-from agedepth.errors import InputError
+from agedepth.errors import ConvergenceWarning, InputError
 from agedepth.formats.output import PathLike
 from agedepth.formats.oxcal import carbon, read_script
 from agedepth.formats.oxcal.dating import SCALE_BINS
@@ -21,6 +23,9 @@ from agedepth.formats.oxcal.records import OutlierModel
 from agedepth.formats.oxcal.remarks import Remarks
 from agedepth.formats.run_file import ScriptRun
 from agedepth.inference.chains import Progress
+
+_NOTABLE_MOVE = 0.5  # sds
+_MORE_DRAWS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +98,7 @@ def fit_oxcal(
             remarks.note(part.line, f"{carbon.command(part)} is inferred, as the parameter {name}")
     notes = (*read.notes, *remarks.conclude())
 
-    def solve(plan: Plan, number: int) -> Chronology:
+    def solve(plan: Plan, number: int, more: int = 1) -> Chronology:
         positions = sorted(set(plan.positions), reverse=plan.dates.axis == "height")
         try:
             return fit(
@@ -102,7 +107,9 @@ def fit_oxcal(
                 section=plan.section,
                 depths=positions,
                 seed=seed ^ number,  # Sequences must not share their random numbers.
-                sampling=settings.sampling,
+                sampling=settings.sampling.model_copy(
+                    update={"draws": more * settings.sampling.draws}
+                ),
                 threads=threads,
                 progress=progress,
             )
@@ -114,7 +121,9 @@ def fit_oxcal(
 
     for shared in shared_scales(plans):
         evidence = {
-            number: _scale_evidence(solve(_with_scale(plan, shared, None), number), plan, shared)
+            number: _scale_evidence(
+                _trial(solve, _with_scale(plan, shared, None), number), plan, shared
+            )
             for number, plan in enumerate(plans)
             if shared in plan.outliers
         }
@@ -124,9 +133,13 @@ def fit_oxcal(
 
     chronologies, ages = {}, {}
     for number, (name, plan) in enumerate(zip(_names(plans), plans, strict=True)):
-        chronology = oxcal_tables.with_tables(
-            solve(plan, number), plan, queries[number], settings.calendar
-        )
+        chronology = _trial(solve, plan, number)
+        if not chronology.converged:
+            chronology = solve(plan, number, _MORE_DRAWS)
+        if getattr(plan.model, "boundary_limits", None):
+            free = replace(plan, model=plan.model.model_copy(update={"boundary_limits": None}))
+            chronology = _noting_limits(chronology, _trial(solve, free, number))
+        chronology = oxcal_tables.with_tables(chronology, plan, queries[number], settings.calendar)
         rate = plan.sequence.interpolation
         chronologies[name] = chronology
         ages[name] = chronology.summary(step=1 / rate if rate else None, calendar=settings.calendar)
@@ -136,6 +149,28 @@ def fit_oxcal(
     files = (settings.script, *read.curve_files)
     stacked = oxcal_tables.stacked
     return ScriptFit(chronologies, stacked(dates), stacked(ages), notes, settings, files)
+
+
+def _trial(solve: Callable[[Plan, int], Chronology], plan: Plan, number: int) -> Chronology:
+    """A fit that does not warn, since it is not reported unless it has converged."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return solve(plan, number)
+
+
+def _noting_limits(limited: Chronology, free: Chronology) -> Chronology:
+    """The first chronology, with a note if OxCal's limits have shaped it."""
+    ours, other = limited.summary(), free.summary()
+    moves = (other["median"] - ours["median"]).abs()
+    row = int(np.argmax(moves / (ours["sd"] + 1)))
+    if moves[row] <= _NOTABLE_MOVE * ours["sd"][row] + 1:
+        return limited
+    note = (
+        "These ages depend on OxCal's limits on the outer boundaries, which the script does not "
+        f"state. Without them the median at {ours['depth'][row]:g} moves by {moves[row]:.0f} "
+        "years. Compare a run with oxcal_limits = false in model.toml."
+    )
+    draws = limited.posterior.draws
+    return Chronology(replace(limited.posterior, draws=replace(draws, notes=(*draws.notes, note))))
 
 
 def _names(plans: list[Plan]) -> list[str]:

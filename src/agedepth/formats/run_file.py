@@ -90,8 +90,8 @@ class ScriptRun(Settings):
         seed: As for `fit`.
         curve: The curve in force until the script names one. By default, IntCal20.
         coring_year: No age is later. By default, the current year.
-        oxcal_limits: Whether to stop ages about where OxCal does: as far past the dates on each
-            side as the dates span. That can cut short the range of an undated boundary.
+        oxcal_limits: Whether to limit the ages of the outer boundaries as OxCal does. A note says
+            so if that changes the result.
         calendar: That of the tables and the reports.
         sampling: As for `fit`.
     """
@@ -100,7 +100,7 @@ class ScriptRun(Settings):
     seed: int | None = Field(None, ge=0)
     curve: str | None = None
     coring_year: float | None = Field(None, ge=1500, le=2099)
-    oxcal_limits: bool = False
+    oxcal_limits: bool = True
     calendar: Calendar = "bp"
     sampling: Sampling = Field(default_factory=Sampling)
 

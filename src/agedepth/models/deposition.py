@@ -14,6 +14,7 @@ from agedepth.inference.increments import Bank
 from agedepth.models import survey
 from agedepth.models.agreement import agreement, explain
 from agedepth.models.base import Model
+from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.filling import by_chain
 from agedepth.models.levels import Levels, first_grid, solve, within_cells
 from agedepth.models.outlier_models import Factors, OutlierModel, OutlierName, named_model
@@ -86,6 +87,7 @@ class Dating:
         node: The solver's level for each date.
         count: How many levels the solver has.
         offset: How much older than that level each date's own is known to be.
+        ends: Limits on the ages of the first and last level.
     """
 
     levels: Levels
@@ -93,6 +95,7 @@ class Dating:
     node: Ints
     count: int
     offset: Floats
+    ends: BoundaryLimits | None = None
 
     @classmethod
     def of(cls, levels: Levels, factors: Factors) -> Self:
@@ -118,6 +121,8 @@ class Dating:
             logs = np.zeros((self.count, len(grid.variant_prior), grid.cells))
             np.add.at(logs, self.node, cells.floored_log(self.on(grid)[0]))
             logs[self.node[0]] += self.factors.log_prior(grid)[:, None]
+            if self.ends:
+                logs += self.ends.log_allowed(grid.edges)[:, None]
             return exact.Chain(grid, cells.relative(logs), bank, cases(grid, bank))
 
         grid = first_grid(windows, self.node, self.count, limits, roughness, scales)

@@ -8,6 +8,7 @@ from pydantic import PositiveFloat, model_validator
 
 from agedepth.errors import InputError
 from agedepth.inference.chains import Run
+from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.deposition import FIXED, Dating, Deposition
 from agedepth.models.filling import GammaProcess, by_chain, fill
 from agedepth.models.levels import Levels, find_levels, within_cells
@@ -30,20 +31,24 @@ class Bounded(Deposition):
             are extrapolated, so that asking for them does not change the model.
         base: The same for the lower one.
         age_limits: The youngest and oldest possible age. By default they lie far past the dates.
+        boundary_limits: Narrower limits for each outer boundary, as OxCal sets them.
         uniform_span_prior: OxCal's option: with inner boundaries, keep the whole span's prior flat.
     """
 
     top: float | None = None
     base: float | None = None
     age_limits: tuple[float, float] | None = None
+    boundary_limits: BoundaryLimits | None = None
     uniform_span_prior: bool = True
 
     def attach(self, problem: Problem) -> tuple[Dating, tuple[float, float] | None]:
         """The dates on their levels, and the limits on age if there are any."""
         dating = Dating.of(find_levels(problem, self.top, self.base), self.factors(problem))
-        if self.age_limits is None:
+        dating, ends = replace(dating, ends=self.boundary_limits), self.boundary_limits
+        limits = self.age_limits or (ends and (ends.top[0], ends.base[1]))
+        if limits is None:
             return dating, None
-        young, old = max(min(self.age_limits), problem.youngest), max(self.age_limits)
+        young, old = max(min(limits), problem.youngest), max(limits)
         windows = dating.levels.windows
         if young >= min(old, windows[:, 1].max()) or old <= windows[:, 0].min():
             raise InputError(f"{type(self).__name__}: no date lies within age_limits.")
@@ -99,7 +104,7 @@ class PSequence(Bounded):
         assert k0 is not None
         dating, limits = self.attach(problem)
         levels = dating.levels
-        segments = Segments(levels, k0 * levels.thickness, self.uniform_span_prior)
+        segments = Segments(levels, k0 * levels.thickness, self.uniform_span_prior, dating.ends)
         log_k = FIXED if self.k else np.linspace(*self._log_k_limits(segments), _K_CELLS + 1)
         solution, paths = segments.sample(dating, log_k, run, limits)
         grid = solution.chain.grid
@@ -146,7 +151,7 @@ class Sequence(Bounded):
         dating, limits = self.attach(problem)
         levels, (rng,) = dating.levels, run.generators(1, purpose=1)
         shapes = np.sign(levels.thickness)
-        segments = Segments(levels, shapes, self.uniform_span_prior)
+        segments = Segments(levels, shapes, self.uniform_span_prior, dating.ends)
         solution, paths = segments.sample(dating, FIXED, run, limits)
         shapes = np.tile(_ORDER_ONLY_SHAPE * shapes, (len(paths.ages), 1))
         process = gamma_process(levels, paths.ages, shapes, rng)

@@ -14,6 +14,7 @@ from agedepth.inference import cells, exact
 from agedepth.inference.chains import Run
 from agedepth.inference.increments import Bank
 from agedepth.inference.reweighting import corrected
+from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.deposition import Dating
 from agedepth.models.filling import count_draws
 from agedepth.models.levels import Levels
@@ -49,11 +50,13 @@ class Segments:
         levels: The section's layout.
         shapes: The gamma shape of each step where log10(k / k0) is 0.
         span_prior: Whether the whole sequence's span is flat, as against each boundary's age.
+        ends: Limits on the ages of the outer boundaries.
     """
 
     levels: Levels
     shapes: Floats
     span_prior: bool = True
+    ends: BoundaryLimits | None = None
     _mixtures: dict[tuple[exact.Grid, int, int], _Mixture] = field(default_factory=dict)
 
     @property
@@ -78,7 +81,8 @@ class Segments:
     def log_span_prior(self, ages: Floats) -> Floats:
         """What makes the whole span flat when each of its parts is."""
         flat = sum(not b.hiatus.has_prior for b in self.levels.breaks if b.hiatus)
-        return -self.span_prior * (len(self.spans) + flat - 1) * _log_span(ages, 0, -1)
+        result = -self.span_prior * (len(self.spans) + flat - 1) * _log_span(ages, 0, -1)
+        return result + self.ends.log_weight(ages, self.span_prior) if self.ends else result
 
     def _cases(self, grid: exact.Grid, bank: Bank) -> list[exact.Case]:
         levels, stages = self.levels, {}

@@ -34,7 +34,7 @@ class USequence(Bounded):
         dating, limits = self.attach(problem)
         levels, (rng,) = dating.levels, run.generators(1, purpose=1)
         shapes = _STIFF * levels.thickness / np.ptp(levels.place)
-        segments = Segments(levels, shapes, self.uniform_span_prior)
+        segments = Segments(levels, shapes, self.uniform_span_prior, dating.ends)
         solution, paths = segments.sample(dating, FIXED, run, limits)
 
         def log_prior(ages: Floats) -> Floats:

@@ -11,10 +11,13 @@ from agedepth.formats.oxcal.dating import Dated, dated, outlier_models, table_of
 from agedepth.formats.oxcal.layouts import lay_out
 from agedepth.formats.oxcal.records import Combined, OutlierModel, Radiocarbon, Script, Sequence
 from agedepth.formats.oxcal.remarks import Remarks
+from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.deposition import Deposition
 from agedepth.models.reservoirs import MOST_UNKNOWNS
 from agedepth.section import Section
 from agedepth.units import PRESENT_CE
+
+_OUTER_SIGMAS, _INNER_SIGMAS = 3.0, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +122,8 @@ def _plan(
             for source in dict.fromkeys(sources)
         ]
     if oxcal_limits and "top" in settings:
-        young, old = DateLikelihood(table, PRESENT_CE - coring_year).window(3.0)
-        settings["age_limits"] = (2 * young.min() - old.max(), 2 * old.max() - young.min())
+        likelihood = DateLikelihood(table, PRESENT_CE - coring_year)
+        settings["boundary_limits"] = _oxcal_limits(likelihood, dates, layout.positions)
     section = Section(
         boundaries=layout.boundaries, hiatuses=layout.hiatuses, coring_year=coring_year
     )
@@ -128,6 +131,26 @@ def _plan(
     return Plan(
         sequence, layout.positions, table, model, section, list(outliers), unknowns
     ), sources
+
+
+def _oxcal_limits(
+    likelihood: DateLikelihood, dates: list[Dated], positions: list[float]
+) -> BoundaryLimits:
+    """Limits like OxCal's: each boundary lies beyond every date's range, outlier or not."""
+    near_young, near_old = likelihood.window(_OUTER_SIGMAS)
+    reach = near_old.max() - near_young.min()
+    young, old = likelihood.window(_INNER_SIGMAS)
+    limits = {
+        positions[-1]: (near_young.min() - reach, old.min()),
+        positions[0]: (young.max(), near_old.max() + reach),
+    }
+    by_id = {date.id: date for date in dates}
+    for row, name in enumerate(likelihood.dates.table["id"]):
+        _, position, event, _ = by_id[name]
+        is_firm = likelihood.exact[row] or (event.is_boundary and not event.outlier)
+        if is_firm and position in limits:
+            limits[position] = (young[row], old[row])
+    return BoundaryLimits(top=limits[positions[-1]], base=limits[positions[0]])
 
 
 def _ids(dates: list[Dated], source: carbon.Source) -> list[str]:
