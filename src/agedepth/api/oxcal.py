@@ -77,8 +77,8 @@ def fit_oxcal(
         script: Its path.
         threads: As for `fit`.
         progress: As for `fit`.
-        **options: `seed`, `curve`, `coring_year`, `oxcal_limits`, `calendar` and `sampling`, as
-            `ScriptRun` describes them.
+        **options: `seed`, `curve`, `coring_year`, `oxcal_limits`, `check_limits`, `calendar` and
+            `sampling`, as `ScriptRun` describes them.
 
     Raises:
         InputError: With every command that is not supported, by name and line.
@@ -136,7 +136,7 @@ def fit_oxcal(
         chronology = _trial(solve, plan, number)
         if not chronology.converged:
             chronology = solve(plan, number, _MORE_DRAWS)
-        if getattr(plan.model, "boundary_limits", None):
+        if settings.check_limits and getattr(plan.model, "boundary_limits", None):
             free = replace(plan, model=plan.model.model_copy(update={"boundary_limits": None}))
             chronology = _noting_limits(chronology, _trial(solve, free, number))
         chronology = oxcal_tables.with_tables(chronology, plan, queries[number], settings.calendar)

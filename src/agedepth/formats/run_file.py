@@ -90,8 +90,8 @@ class ScriptRun(Settings):
         seed: As for `fit`.
         curve: The curve in force until the script names one. By default, IntCal20.
         coring_year: No age is later. By default, the current year.
-        oxcal_limits: Whether to limit the ages of the outer boundaries as OxCal does. A note says
-            so if that changes the result.
+        oxcal_limits: Whether to limit the ages of the outer boundaries as OxCal does.
+        check_limits: Whether to fit again without those limits, and note if they matter.
         calendar: That of the tables and the reports.
         sampling: As for `fit`.
     """
@@ -101,6 +101,7 @@ class ScriptRun(Settings):
     curve: str | None = None
     coring_year: float | None = Field(None, ge=1500, le=2099)
     oxcal_limits: bool = True
+    check_limits: bool = True
     calendar: Calendar = "bp"
     sampling: Sampling = Field(default_factory=Sampling)
 

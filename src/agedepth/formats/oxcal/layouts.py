@@ -1,6 +1,7 @@
 """Where a sequence's events lie, and the model and section that its kind stands for."""
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from math import log10
 from typing import Any, Literal, NamedTuple
 
 from agedepth.errors import InputError
@@ -9,6 +10,8 @@ from agedepth.formats.oxcal.remarks import Remarks
 from agedepth.models.deposition import Deposition
 from agedepth.models.psequence import PSequence
 from agedepth.models.sequences import DSequence, USequence, VSequence
+
+_NOTABLE_RISE = 0.1  # in log10 k
 
 
 class Layout(NamedTuple):
@@ -56,7 +59,7 @@ def _by_depth(sequence: Sequence, span_prior: bool, remarks: Remarks) -> Layout:
             )
     settings: dict[str, Any] = {"base": z[0], "top": z[-1], "uniform_span_prior": span_prior}
     if isinstance(sequence.log_k, Uniform):
-        settings |= {"k0": sequence.k0, "log_k": (sequence.log_k.low, sequence.log_k.high)}
+        settings |= {"k0": sequence.k0, "log_k": _log_k(sequence, sequence.log_k, remarks)}
     elif isinstance(sequence.log_k, Normal):
         raise InputError("P_Sequence with N as its prior on k is not supported; use U")
     elif sequence.k0:
@@ -64,6 +67,31 @@ def _by_depth(sequence: Sequence, span_prior: bool, remarks: Remarks) -> Layout:
     model = PSequence if sequence.kind == "P_Sequence" else USequence
     once, twice = (tuple(sorted({at for at in inner if inner.count(at) == n})) for n in (1, 2))
     return Layout(model, settings, z, sequence.axis or "depth", once, twice)
+
+
+def _log_k(sequence: Sequence, prior: Uniform, remarks: Remarks) -> tuple[float, float]:
+    """The limits of the prior on k. OxCal's floor on k counts undated levels as well as dates."""
+    z = {event.z for event in sequence.events if event.z is not None}
+    ends = sorted({e.z for e in sequence.events if e.is_boundary and e.z is not None})
+    dated = {event.z for event in sequence.events if event.likelihood or event.is_boundary}
+
+    def floor(levels: list[float]) -> float:
+        most = max(sum(a < at <= b for at in levels) / (b - a) for a, b in pairwise(ends))
+        return max(prior.low, log10(most / (sequence.k0 or 1)))
+
+    low = floor(list(z))
+    if low >= prior.high:
+        raise InputError(
+            "P_Sequence has more levels to a unit of z than its largest k has steps; raise k0, or "
+            "list fewer undated levels"
+        )
+    if low > floor([at for at in z if at in dated]) + _NOTABLE_RISE:
+        remarks.note(
+            sequence.line,
+            "as in OxCal, the undated levels raise the least k, which can narrow the ranges. "
+            "Levels from the interpolation rate do not",
+        )
+    return low, prior.high
 
 
 def is_below_hiatus(sequence: Sequence, index: int) -> bool:
