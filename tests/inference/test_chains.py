@@ -12,7 +12,7 @@ def normal_chain(rng, correlations, made):
     state = rng.standard_normal(5)
 
     def advance(sweeps, out):
-        for count, row in zip(sweeps.count, sweeps.row, strict=True):
+        for count, row in zip(sweeps.length, sweeps.row, strict=True):
             for move in sweeps.order[:count]:
                 part, kept = state[4:] if move else state[:4], correlations[move]
                 part[:] = kept * part + np.sqrt(1 - kept**2) * rng.standard_normal(len(part))
@@ -53,7 +53,7 @@ def test_an_interrupt_stops_the_chains():
 def test_each_move_is_made_as_often_as_planned_and_each_draw_is_recorded_once():
     plan = Round(np.array([2, 7, 1, 5]), tuning_draws=3, draws=10)
     sweeps = plan.sweeps(0, plan.length)
-    made = np.bincount(np.concatenate([sweeps.order[:count] for count in sweeps.count]))
+    made = np.bincount(np.concatenate([sweeps.order[:count] for count in sweeps.length]))
     assert made.tolist() == [26, 91, 13, 65]
     assert sweeps.row[sweeps.row >= 0].tolist() == list(range(10))
     assert not sweeps.gain[3 * 7 :].any()

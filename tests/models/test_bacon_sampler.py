@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import agedepth as ad
-from agedepth.inference import gamma_rates
+from agedepth.inference import gamma_rates, gamma_rates_plan
 from agedepth.inference.chains import Run, sample_until_converged
 from agedepth.inference.moves import Places
 from agedepth.inference.tables import tabulate
@@ -43,14 +43,14 @@ def test_with_no_dates_the_sampler_returns_its_prior(memory_power):
     # The top's prior is flat, so it is held to a window that says nothing of any duration.
     top = tabulate(lambda age: -((age - 1e4) ** 2) / 2, np.array([9994.0]), np.array([10006.0]))
     at_top = Places(np.zeros(1, dtype=int), np.zeros(1))
-    target = gamma_rates.pose(prior, top, at_top, top.centre, np.ones(1), np.array([0, cells]))
+    target = gamma_rates_plan.pose(prior, top, at_top, top.centre, np.ones(1), np.array([0, cells]))
     probes = Places(np.r_[np.arange(cells), cells - 1], np.r_[np.zeros(cells), 1.0])
     run = Run(ad.Sampling(draws=3000), 1, None, lambda doing, share: None)
     chains = [
-        partial(gamma_rates.advance, target, probes, gamma_rates.start(target, rng), rng)
+        partial(gamma_rates.advance, target, probes, gamma_rates_plan.start(target, rng), rng)
         for rng in run.generators(4)
     ]
-    workload = gamma_rates.workload(target, probes)
+    workload = gamma_rates_plan.workload(target, probes)
     draws = sample_until_converged(chains, cells + 1, 1, workload, run).draws
 
     rng = np.random.default_rng(0)

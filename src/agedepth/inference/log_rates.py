@@ -94,7 +94,7 @@ def _advance(
     tents, cells = len(target.moves.nodes), len(now.gap)
     for sweep in range(len(sweeps.row)):
         gain = sweeps.gain[sweep]
-        for turn in range(sweeps.count[sweep]):
+        for turn in range(sweeps.length[sweep]):
             move = sweeps.order[turn]
             size, leap = draw_step(steps[move], rng.random())
             threshold = -rng.standard_exponential()

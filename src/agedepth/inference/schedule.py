@@ -23,14 +23,14 @@ class Workload(NamedTuple):
 
 
 class Sweeps(NamedTuple):
-    """Orders for a kernel. Sweep i makes the first `count[i]` moves of `order`.
+    """Orders for a kernel. Sweep i makes the first `length[i]` moves of `order`.
 
     It tunes its steps at the rate `gain[i]`, and records the state in row `row[i]` of the output
     unless that is negative.
     """
 
     order: Ints
-    count: Ints
+    length: Ints
     gain: Floats
     row: Ints
 
@@ -69,7 +69,7 @@ class Round:
         tuning = self.tuning_draws * self.thinning
         gain = np.minimum(0.8, 30 / (sweep + 1)) if self.first else 0.03
         row = np.where(phase == self.thinning - 1, draw - self.tuning_draws, -1)
-        return Sweeps(order, count, gain * (sweep < tuning), row)
+        return Sweeps(order, count, np.where(sweep < tuning, gain, 0.0), row)
 
 
 def repeats_for(effort: Floats, workload: Workload) -> Ints:

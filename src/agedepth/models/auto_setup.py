@@ -229,7 +229,8 @@ class Setup:
             young - reach,
             old + reach,
         )
-        return Tables(*(np.tile(part, len(regimes)) for part in tables[:2]), tables.log_likelihood)
+        centre, inverse_half_width = np.tile(tables[:2], len(regimes))
+        return Tables(centre, inverse_half_width, tables.log_likelihood)
 
     def _trend_weights(self, dated: Places, spread: Floats) -> tuple[Floats, Floats]:
         """How each cell's duration enters the dates' weighted mean age, and their trend."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from agedepth.errors import InputError
-from agedepth.inference import gamma_rates
+from agedepth.inference import gamma_rates, gamma_rates_plan
 from agedepth.inference.chains import Run, sample_until_converged
 from agedepth.inference.tables import TABLE_SIGMAS, tabulate
 from agedepth.models import survey
@@ -102,16 +102,16 @@ class Bacon(Model):
         likelihood = problem.likelihood
         tables = tabulate(partial(self.log_likelihood, problem), *likelihood.window(TABLE_SIGMAS))
         dated = mesh.locate(problem.date_depths)
-        target = gamma_rates.pose(prior, tables, dated, *likelihood.rough_ages, mesh.ends)
+        target = gamma_rates_plan.pose(prior, tables, dated, *likelihood.rough_ages, mesh.ends)
         grid = mesh.grid(problem)
         probes = mesh.probes(grid)
         # R-hat can find a rival reading of the dates only if some chain starts in it.
         chains = []
         for index, rng in enumerate(run.generators(run.sampling.chains)):
             through = survey.rough_curve(problem, rng) if index % 2 else None
-            state = gamma_rates.start(target, rng, through)
+            state = gamma_rates_plan.start(target, rng, through)
             chains.append(partial(gamma_rates.advance, target, probes, state, rng))
-        workload = gamma_rates.workload(target, probes)
+        workload = gamma_rates_plan.workload(target, probes)
         sample = sample_until_converged(chains, len(probes.cell), 1, workload, run)
         (ensemble, diagnostics), memory = mesh.gather(grid, sample), sample.draws[..., -1].copy()
         survey.refuse_missed_exact_dates(problem, ensemble, "Choose thinner sections")

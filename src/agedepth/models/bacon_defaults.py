@@ -26,7 +26,7 @@ def derive_acc_mean(problem: Problem) -> float | tuple[float, ...]:
     means = []
     for zone in range(len(breaks) + 1):
         rows = np.flatnonzero(_zones(problem) == zone)
-        if 0 < zone and breaks[zone - 1].hiatus is None:
+        if zone > 0 and breaks[zone - 1].hiatus is None:
             rows = np.union1d(rows, np.flatnonzero(problem.date_depths == breaks[zone - 1].depth))
         # The outermost dates are the ones whose faults nothing else reveals.
         ends = rows[[1, -2]] if len(rows) >= 5 else rows[[0, -1]] if len(rows) else [0, 0]

@@ -13,12 +13,11 @@ from agedepth.models.clam import Clam
 from agedepth.models.psequence import PSequence, Sequence
 from agedepth.models.sequences import DSequence, USequence, VSequence
 
-_MAIN: list[type[Model]] = [Auto, Bacon, Bchron, PSequence, Clam, AstroBayes]
+_SISTERS: list[type[Model]] = [USequence, DSequence, VSequence, Sequence]
+_ALL: list[type[Model]] = [Auto, Bacon, Bchron, PSequence, Clam, AstroBayes, *_SISTERS]
 
 DEFAULT_MODEL: type[Model] = Auto
-MODELS: dict[str, type[Model]] = {
-    model.name: model for model in (*_MAIN, USequence, DSequence, VSequence, Sequence)
-}
+MODELS = {model.name: model for model in _ALL}
 
 
 def make_model(record: Mapping[str, Any]) -> Model:
