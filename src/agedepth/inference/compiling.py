@@ -1,6 +1,7 @@
 """How kernels are compiled, and notice of when that happens."""
 
 import hashlib
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +24,11 @@ _NO_REFERENCE_COUNTS: dict[str, Any] = {"_nrt": False}
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep it on disk."""
     # numba renews its cache only when the kernel's own file changes, so an upgrade that changed
-    # just a helper would go on running the old one. The cache's name follows the helpers too.
-    sources = sorted(_helper_files(function.__globals__, set()))
+    # just a helper would go on running the old one. The cache's name follows the helpers too,
+    # and the named tuples that it takes.
+    names = function.__globals__
+    records = [v for v in names.values() if isinstance(v, type) and hasattr(v, "_fields")]
+    sources = sorted(_helper_files(names, set()) | set(map(inspect.getfile, records)))
     digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources))
     function.__qualname__ += f"_{digest.hexdigest()[:8]}"
     return njit(cache=True, **_OPTIONS)(function)

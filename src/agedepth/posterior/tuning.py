@@ -13,6 +13,7 @@ from agedepth.units import YEARS_PER_UNIT, Calendar, Floats
 
 _MOST_EXACT = 2000
 _MEDIAN_DRAWS = 1000
+_FINER = 3
 
 
 def record_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
@@ -33,8 +34,13 @@ def record_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFram
 def tuned_record(posterior: Posterior, index: int = 0) -> Record:
     """A prepared record at even steps of its median age, in Ma. A hiatus becomes a gap."""
     problem = posterior.problem
-    record, section = problem.records[index], problem.section
-    depths = section.with_slumps(record.positions / problem.cycles[index].metres)
+    cycles, section = problem.cycles[index], problem.section
+    if highest := cycles.preparation.highest_frequency:
+        # Tuning joins the points by straight lines, which damps a thinned record's fast cycles.
+        finer = cycles.preparation.model_copy(update={"highest_frequency": _FINER * highest})
+        cycles = replace(cycles, preparation=finer)
+    record = cycles.prepared(section)
+    depths = section.with_slumps(record.positions / cycles.metres)
     knots = _knots(posterior, depths)
     fewer = replace(posterior.draws, ensemble=posterior.draws.ensemble.thinned(_MEDIAN_DRAWS))
     inside = knots.clip(*fewer.ensemble.depth[[0, -1]])
