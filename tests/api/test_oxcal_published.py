@@ -6,7 +6,7 @@ import pytest
 
 from agedepth.api.oxcal import fit_oxcal
 
-# These runs predate IntCal20 and name no curve.
+# No script names its curve. These runs used the one before IntCal20.
 ON_INTCAL13 = ("BAER_", "Guffert_low", "Beilstein")
 
 

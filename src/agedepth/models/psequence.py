@@ -45,7 +45,7 @@ class Bounded(Deposition):
         """The dates on their levels, and the limits on age if there are any."""
         dating = Dating.of(find_levels(problem, self.top, self.base), self.factors(problem))
         dating, ends = replace(dating, ends=self.boundary_limits), self.boundary_limits
-        limits = self.age_limits or (ends and (ends.top[0], ends.base[1]))
+        limits = self.age_limits or ((ends.top[0], ends.base[1]) if ends else None)
         if limits is None:
             return dating, None
         young, old = max(min(limits), problem.youngest), max(limits)
