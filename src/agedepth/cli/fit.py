@@ -12,7 +12,7 @@ from agedepth.cli.options import assignments, without_none
 from agedepth.errors import ConvergenceWarning, InputError
 
 if TYPE_CHECKING:
-    from agedepth.formats.run_file import RunFile
+    from agedepth.formats.run_file import RunFile, ScriptRun
 
 NOT_CONVERGED = 3
 
@@ -89,14 +89,26 @@ def fit(
 
 
 def run(
-    settings: Annotated[Path, Argument(metavar="MODEL.toml", help="A run file.")],
+    settings: Annotated[
+        Path, Argument(metavar="MODEL.toml|MODEL.oxcal", help="A run file or an OxCal script.")
+    ],
     out: options.Out,
+    seed: options.Seed = None,
+    curve: Annotated[
+        str | None, Option(help="For a script that names none.", show_default="intcal20")
+    ] = None,
     threads: options.Threads = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Fit the model that a run file describes, or repeat an earlier run."""
-    _carry_out(settings, out, overwrite, threads, quiet)
+    """Fit the model in a run file or an OxCal script, or repeat an earlier run."""
+    from agedepth.formats.run_file import ScriptRun, read_run_file
+
+    run_file = read_run_file(settings)
+    if curve is not None and not isinstance(run_file, ScriptRun):
+        raise InputError("--curve is for OxCal scripts. In a run file, set it under [dates].")
+    changed = run_file.model_copy(update=without_none(seed=seed, curve=curve))
+    _carry_out(changed, out, overwrite, threads, quiet)
 
 
 def example(
@@ -112,7 +124,11 @@ def example(
 
 
 def _carry_out(
-    settings: "Path | RunFile", out: Path, overwrite: bool, threads: int | None, quiet: bool
+    settings: "Path | RunFile | ScriptRun",
+    out: Path,
+    overwrite: bool,
+    threads: int | None,
+    quiet: bool,
 ) -> None:
     from agedepth.api.run import run
 
@@ -121,7 +137,9 @@ def _carry_out(
         chronology = run(
             settings, out, overwrite=overwrite, threads=threads, progress=not quiet, say=say
         )
-    say(f"Wrote {out}. The ages are in ages.csv; open report.html to check them.")
+    reports = [str(path.relative_to(out)) for path in sorted(out.glob("sequence-*/report.html"))]
+    reports = ["report.html"] if (out / "report.html").exists() else reports
+    say(f"Wrote {out}." + f" Open {', '.join(reports)} to check the ages." * bool(reports))
     if not chronology.converged:
         typer.echo(chronology.verdict[0] if quiet else "Error: the fit did not converge.", err=True)
         raise typer.Exit(NOT_CONVERGED)

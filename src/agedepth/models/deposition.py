@@ -18,6 +18,7 @@ from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.filling import by_chain
 from agedepth.models.levels import Levels, first_grid, solve, within_cells
 from agedepth.models.outlier_models import Factors, OutlierModel, OutlierName, named_model
+from agedepth.models.overruled import note_overruled
 from agedepth.models.reservoirs import CarbonSource, SharedFactors
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
@@ -156,9 +157,11 @@ class Dating:
             notes.append("With no outlier model, the dates' outlier probabilities are not used.")
         # A date that is shifted for certain, as charcoal is, is no more doubtful for it.
         judged = (factors.model_of_date >= 0) & (factors.prior < 1)
+        probability = np.where(judged, probability, np.nan)
+        notes += note_overruled(problem, probability)
         return replace(
             draws,
-            outlier_probability=np.where(judged, probability, np.nan),
+            outlier_probability=probability,
             parameters={**draws.parameters, **self._scales(grid, paths, run)},
             notes=(*draws.notes, *notes),
             date_columns={"agreement": found.each},
