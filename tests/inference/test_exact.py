@@ -122,7 +122,7 @@ def test_reweighting_reaches_its_target():
         )
 
     draws = corrected(propose, log_weight, 8000, rng).ages[:, 0]
-    assert stats.kstest(draws, "norm", (1, 0.5)).statistic < 0.025
+    assert stats.kstest(draws, stats.norm(1, 0.5).cdf).statistic < 0.025
     assert len(np.unique(draws)) > 0.7 * len(draws)
 
 
