@@ -24,6 +24,7 @@ from agedepth.formats.output import (
     PathLike,
     new_folder,
     refuse_existing,
+    refuse_file_as_folder,
     refuse_replacing,
     write_csv,
 )
@@ -67,8 +68,7 @@ def run(
     """
     run_file = settings if isinstance(settings, RunFile | ScriptRun) else read_run_file(settings)
     folder = Path(out)
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. The results need a folder.")
+    refuse_file_as_folder(folder)
     if isinstance(run_file, ScriptRun):
         refuse_existing([folder / name for name in RESULT_FILES], overwrite)
         return run_script(run_file, folder, overwrite, threads, progress, say)

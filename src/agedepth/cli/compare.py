@@ -51,7 +51,12 @@ def compare(
     """Fit several models to one core, and score them on left-out dates."""
     from agedepth.formats.date_options import DateOptions
     from agedepth.formats.dates import read_dates
-    from agedepth.formats.output import new_folder, refuse_existing, refuse_replacing
+    from agedepth.formats.output import (
+        new_folder,
+        refuse_existing,
+        refuse_file_as_folder,
+        refuse_replacing,
+    )
     from agedepth.inference.chains import Sampling
     from agedepth.models.astrobayes import AstroBayes
     from agedepth.models.catalogue import make_model
@@ -60,8 +65,7 @@ def compare(
     from agedepth.validation.executor import usable_cores
 
     say = (lambda line: None) if quiet else typer.echo
-    if out.is_file():
-        raise InputError(f"{out} is a file. The results need a folder.")
+    refuse_file_as_folder(out)
     refuse_replacing([dates], comparison.result_files(out))
     refuse_existing(comparison.result_files(out), overwrite)
     records = [with_settings("name", text) for text in model or []]

@@ -63,13 +63,18 @@ def validate(
         ),
     ] = None,
     seed: Annotated[int | None, Option(min=0, help="The same seed repeats a study.")] = None,
-    max_iterations: Annotated[int | None, Option(help="The bound on each chain's sweeps.")] = None,
+    max_iterations: options.MaxIterations = None,
     jobs: Annotated[int | None, Option(min=1, help="Fits at once.", show_default="all")] = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Score models against known ages, with simulated dates."""
-    from agedepth.formats.output import new_folder, refuse_existing, refuse_replacing
+    from agedepth.formats.output import (
+        new_folder,
+        refuse_existing,
+        refuse_file_as_folder,
+        refuse_replacing,
+    )
     from agedepth.inference.chains import Sampling
     from agedepth.models.catalogue import make_model
     from agedepth.validation import study
@@ -79,8 +84,7 @@ def validate(
     from agedepth.validation.truth_tables import TruthOptions
 
     say = (lambda line: None) if quiet else typer.echo
-    if out.is_file():
-        raise InputError(f"{out} is a file. The results need a folder.")
+    refuse_file_as_folder(out)
     refuse_replacing(map(Path, truths), result_files(out))
     refuse_existing(result_files(out), overwrite)
     design = without_none(

@@ -43,6 +43,12 @@ def refuse_replacing(inputs: Iterable[Path], results: Iterable[Path]) -> None:
             raise InputError(f"The results would replace the input {source}. Use another folder.")
 
 
+def refuse_file_as_folder(folder: Path) -> None:
+    """Raise if the place of a folder of results is taken by a file."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. The results need a folder.")
+
+
 @contextmanager
 def _staging(beside: Path) -> Iterator[Path]:
     # On the same disk as the target, so that the final move is atomic.
