@@ -1,0 +1,80 @@
+"""The default model's fit to all evidence but cyclic records."""
+
+from functools import partial
+
+import numpy as np
+
+from agedepth.inference import log_rates
+from agedepth.inference.chains import Hidden, Run, sample_until_converged
+from agedepth.inference.log_rates_detail import fill_in
+from agedepth.inference.log_rates_state import EXPONENT, LOG_AMPLITUDE, Values
+from agedepth.models import survey
+from agedepth.models.auto_findings import Findings
+from agedepth.models.auto_setup import Setup
+from agedepth.posterior.problem import Problem
+from agedepth.posterior.result import Draws
+from agedepth.units import Floats
+
+
+def sample_dates(problem: Problem, run: Run) -> Draws:
+    """Sample the ages at the dates, and then draw the curve between them."""
+    setup = Setup(problem)
+    chains = [
+        partial(log_rates.advance, setup.target, *setup.start(rng), rng)
+        for rng in run.generators(run.sampling.chains)
+    ]
+    detail_rng, prior_rng = run.generators(2, purpose=1)
+    grid = setup.fine.grid(problem)
+    probes = setup.fine.probes(grid)
+
+    def reveal(recorded: Floats) -> Floats:
+        states = setup.states(recorded)
+        ages = probes.ages(_fine_ages(setup, states, detail_rng))
+        rows = np.hstack([ages, states.hyper[:, : log_rates.WATCHED_PARAMETERS]])
+        return rows.reshape(*recorded.shape[:2], -1)
+
+    sample = sample_until_converged(
+        chains,
+        len(probes.cell),
+        log_rates.WATCHED_PARAMETERS,
+        log_rates.workload(setup.target, setup.coarse.probes(grid)),
+        run,
+        Hidden(setup.row_size, reveal),
+    )
+    assert sample.states is not None
+    ensemble, diagnostics = setup.fine.gather(grid, sample)
+    survey.refuse_missed_exact_dates(problem, ensemble, "Check their order")
+    found = Findings(setup, setup.states(sample.states), ensemble)
+    return Draws(
+        ensemble,
+        found.continuation(0, prior_rng),
+        found.continuation(-1, prior_rng),
+        diagnostics,
+        sample.iterations,
+        found.outlier_probability(),
+        found.parameters(prior_rng),
+        tuple(found.notes()),
+        tables=found.tables,
+    )
+
+
+def _fine_ages(setup: Setup, states: Values, rng: np.random.Generator) -> Floats:
+    noise = np.zeros((len(states.ages), len(setup.fine.thickness)))
+    noise[:, setup.fine.deposits] = setup.field.detail(
+        (states.log_rate - states.effect)[:, setup.coarse.deposits],
+        np.exp(states.hyper[:, LOG_AMPLITUDE]),
+        states.hyper[:, EXPONENT].astype(int),
+        rng,
+    )
+    ages = np.empty((len(noise), noise.shape[1] + 1))
+    fill_in(
+        states.ages,
+        states.gap,
+        noise,
+        (states.step_place, states.step_size),
+        rng.random(states.gap.shape),
+        setup.edges(setup.fine),
+        setup.first_fine_cell,
+        ages,
+    )
+    return ages
