@@ -14,6 +14,7 @@ from agedepth.api.oxcal import ScriptFit
 from agedepth.api.oxcal_run import run_script
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
+from agedepth.formats.bacon_folder import BaconRun, read_bacon_folder
 from agedepth.formats.cycles import read_cycles
 from agedepth.formats.dates import read_dates
 from agedepth.formats.depths import read_depths
@@ -56,7 +57,7 @@ def run(
     """Do what `agedepth run` does: fit the model in a model.toml and write the folder of results.
 
     Args:
-        settings: The path of a model.toml, or of an OxCal script (.oxcal).
+        settings: The path of a model.toml, an OxCal script (.oxcal) or a Bacon core folder.
         out: The folder. It gets all of the results or none, and a copy of the input files.
         overwrite: Whether to replace results that are already there.
         threads: As for `fit`.
@@ -66,7 +67,7 @@ def run(
     Returns:
         The chronology; or, for a script, what `fit_oxcal` returns.
     """
-    run_file = settings if isinstance(settings, RunFile | ScriptRun) else read_run_file(settings)
+    run_file = settings if isinstance(settings, RunFile | ScriptRun) else read_run(settings)
     folder = Path(out)
     refuse_file_as_folder(folder)
     if isinstance(run_file, ScriptRun):
@@ -85,7 +86,8 @@ def run(
         depths = tuple(read_depths(depths, unit=dates.depth_unit))
     records = [read_cycles(part.file, **_options(part)) for part in run_file.records]
     horizons = output.horizons and read_horizons(output.horizons, dates.depth_unit, dates.axis)
-    said = [*dates.notes, *(note for part in records for note in part.notes)]
+    said = [*run_file.notes] if isinstance(run_file, BaconRun) else []
+    said += [*dates.notes, *(note for part in records for note in part.notes)]
     for note in said:
         say(note)
 
@@ -114,6 +116,13 @@ def run(
         if line not in said:
             say(line)
     return chronology
+
+
+def read_run(path: PathLike) -> RunFile | ScriptRun:
+    """The run that a model.toml, an OxCal script or a Bacon core folder describes."""
+    if Path(path, "model.toml").is_file():
+        return read_run_file(Path(path, "model.toml"))
+    return read_bacon_folder(path) if Path(path).is_dir() else read_run_file(path)
 
 
 def example_file(name: str) -> Path:

@@ -18,7 +18,9 @@ NOT_CONVERGED = 3
 
 
 def fit(
-    dates: Annotated[Path, Argument(metavar="DATES", help="A table of dates.")],
+    dates: Annotated[
+        Path, Argument(metavar="DATES", help="A table of dates, or a Bacon core folder.")
+    ],
     out: options.Out,
     model: Annotated[
         str | None,
@@ -59,7 +61,9 @@ def fit(
     horizons: Annotated[
         Path | None, Option(metavar="FILE", help="Horizons to date: id, position, thickness.")
     ] = None,
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: Annotated[
+        options.CalendarChoice | None, Option(help="Calendar of the results.", show_default="bp")
+    ] = None,
     seed: options.Seed = None,
     max_iterations: options.MaxIterations = None,
     threads: options.Threads = None,
@@ -67,22 +71,26 @@ def fit(
     quiet: options.Quiet = False,
 ) -> None:
     """Fit an age-depth model to a table of dates, and to any cyclic records."""
+    from agedepth.formats.bacon_folder import read_bacon_folder
     from agedepth.formats.run_file import DatesFile, RecordFile, RunFile
 
     reading = options.curve_options(curve, postbomb, delta_r, delta_std)
     if model is None and (thick is not None or acc_mean is not None):
         model = "bacon"
     settings = without_none(thick=thick, acc_mean=acc_mean) | assignments("--set", setting)
-    run_file = RunFile(
+    given = without_none(
         seed=seed,
-        dates={**options.date_options(reading, read), "file": dates},
+        dates=options.date_options(reading, read) | ({} if dates.is_dir() else {"file": dates}),
         records=_records(record or [], targets, read_record),
         layers=layers and {"file": layers},
         model=without_none(name=model) | {name: options.listed(v) for name, v in settings.items()},
         section=options.section(hiatus, slump, boundary, height, coring_year),
         sampling={"max_iterations": max_iterations},
-        output={"depths": depths, "step": step, "horizons": horizons, "calendar": calendar.value},
+        output=without_none(
+            depths=depths, step=step, horizons=horizons, calendar=calendar and calendar.value
+        ),
     )
+    run_file = read_bacon_folder(dates, given) if dates.is_dir() else RunFile(**given)
     readers = {"--read": DatesFile, "--read-record": RecordFile}
     with options.option_hint(readers, {path.name: "--read-record" for path in record or []}):
         _carry_out(run_file, out, overwrite, threads, quiet)
@@ -102,9 +110,10 @@ def run(
     quiet: options.Quiet = False,
 ) -> None:
     """Fit the model in a run file or an OxCal script, or repeat an earlier run."""
-    from agedepth.formats.run_file import ScriptRun, read_run_file
+    from agedepth.api.run import read_run
+    from agedepth.formats.run_file import ScriptRun
 
-    run_file = read_run_file(settings)
+    run_file = read_run(settings)
     if curve is not None and not isinstance(run_file, ScriptRun):
         raise InputError("--curve is for OxCal scripts. In a run file, set it under [dates].")
     changed = run_file.model_copy(update=without_none(seed=seed, curve=curve))

@@ -1,12 +1,16 @@
 """Reading a table of dates."""
 
 from collections import Counter
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agedepth.evidence.dates import CALENDAR, COLUMNS, Dates
+from agedepth.formats.bacon_files import find_bacon_files
 from agedepth.formats.cells import as_text
 from agedepth.formats.date_ages import Ages, convert_ages, find_age_unit
 from agedepth.formats.date_analyses import join_analyses
@@ -42,9 +46,18 @@ def read_dates(source: Source, **options: Any) -> Dates:
     Raises:
         InputError: If the table is faulty or could be read in two ways.
     """
+    notes = []
+    if isinstance(source, str | PathLike) and Path(source).is_dir():
+        files = find_bacon_files(Path(source))
+        source, options = files.dates, files.date_options() | options
+        if files.settings.source:
+            notes.append(
+                f"Only the curves and offsets in {files.settings.source} go with the dates. "
+                "`run` on the folder also takes its priors, hiatuses and slumps."
+            )
     checked = DateOptions(**options)
     table = read_table(source, is_date_heading, decimal=checked.decimal, max_rows=MAX_ROWS)
-    return dates_from_table(table, checked)
+    return dates_from_table(replace(table, notes=(*table.notes, *notes)), checked)
 
 
 def dates_from_table(table: Table, options: DateOptions) -> Dates:
