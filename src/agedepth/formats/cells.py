@@ -15,6 +15,8 @@ Cell = str | float
 
 DecimalMark = Literal[".", ","]
 
+PLUS_MINUS = re.compile(r"±|\+ ?/? ?[-−]")
+
 _MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "<na>", "nd", "n.d."}
 _MISSING |= {"null", "none", "missing", "#n/a", "#n/a!", "@na", "\\n"}
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x", "1", "1.0", "wahr", "vrai"], True)

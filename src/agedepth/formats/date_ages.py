@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.formats.date_columns import Layout
+from agedepth.formats.date_kinds import YEARS_CE, letters
 from agedepth.formats.date_numbers import age_columns_by_row
 from agedepth.formats.date_options import DateOptions
+from agedepth.formats.date_repeats import MODERN
 from agedepth.formats.faults import Faults, listing
 from agedepth.formats.table import Column, Table
 from agedepth.radiocarbon import f14c_to_age
 from agedepth.units import YEARS_PER_UNIT, AgeUnit, Floats, in_calendar
 
 AGE_OF_EARTH_MA = 4600
-_MODERN = {"f14c": 1.0, "pmc": 100.0}
 _HIGHEST_F14C = 3.0
 _UNSUPPORTED = re.compile(r"bce?|ga|gyr|min\w*|max\w*|older|younger|range|percent|relative")
 
@@ -39,7 +40,7 @@ def find_age_unit(
     for ages, errors in layout.ages:
         for column in (ages, errors or ages):
             _check_remarks(table, column, ages, options)
-        if ages.heading.scale not in _MODERN:
+        if ages.heading.scale not in MODERN:
             units.add(table.agreed("age_unit", options.age_unit, ages, ages.heading.age_unit))
     if len({unit or "yr" for unit in units}) > 1:
         columns = listing(ages for ages, _ in layout.ages)
@@ -66,7 +67,7 @@ def find_age_unit(
 def _check_remarks(table: Table, column: Column, ages: Column, options: DateOptions) -> None:
     """A word in brackets that we do not know may be a unit."""
     words = [word for word in column.heading.remarks if word not in ("error", "sd", "sigma")]
-    if ages.heading.scale in _MODERN:
+    if ages.heading.scale in MODERN:
         return
     if any(_UNSUPPORTED.fullmatch(word) for word in [*words, column.heading.key]):
         raise table.error(
@@ -90,6 +91,8 @@ def convert_ages(
     """Undo the table's units, calendar, sigma level and F14C or pMC."""
     age, error = numbers["age"].copy(), numbers["error"].copy()
     by_row = age_columns_by_row(layout)
+    curves = layout.roles.get("curve")
+    labels = np.array([letters(cell) for cell in curves.cells] if curves else [""] * len(age))
     sigmas, forms = set(), []
     for ages, errors in layout.ages:
         rows = np.array([own is ages for own, _ in by_row])
@@ -99,8 +102,8 @@ def convert_ages(
         )
         sigmas.add(sigma or 1)
         error[rows] /= sigma or 1
-        if ages.heading.scale in _MODERN:
-            fraction, spread = np.array([age, error]) / _MODERN[ages.heading.scale]
+        if ages.heading.scale in MODERN:
+            fraction, spread = np.array([age, error]) / MODERN[ages.heading.scale]
             valid = (fraction > 0) & (fraction < _HIGHEST_F14C) & ~(spread > 0.2)
             for i in np.flatnonzero(rows & ~valid & ~np.isnan(age)).tolist():
                 faults.add(
@@ -115,19 +118,17 @@ def convert_ages(
             forms.append(f"{ages} converted to radiocarbon ages")
             continue
         error[rows] *= YEARS_PER_UNIT[heading.age_unit or unit] / YEARS_PER_UNIT[unit]
-        rows &= ~radiocarbon
-        if rows.any():
-            calendar = table.agreed("calendar", options.calendar, ages, ages.heading.calendar)
-            if calendar is None and ages.heading.text.lower() == "year":
-                raise table.error(f"{ages} could be CE or BP; give calendar='ce' or 'bp'")
+        for label in dict.fromkeys(labels[rows & ~radiocarbon].tolist()):
+            alike = rows & ~radiocarbon & (labels == label)
+            calendar = _calendar(table, ages, label, options)
             if calendar == "ce":
                 if unit != "yr":
                     raise table.error(f"years CE cannot be in {unit}; give ages before present")
                 # A BC/AD count has no year 0.
-                no_year_zero = "bc" in ages.heading.text.lower()
-                age[rows] = in_calendar(age[rows] + (no_year_zero & (age[rows] < 0)), "ce")
+                no_year_zero = "bc" in f"{ages.heading.text.lower()} {label}"
+                age[alike] = in_calendar(age[alike] + (no_year_zero & (age[alike] < 0)), "ce")
             elif calendar == "b2k":
-                age[rows] -= in_calendar(0.0, "b2k", unit)
+                age[alike] -= in_calendar(0.0, "b2k", unit)
             if calendar in ("ce", "b2k"):
                 forms.append(f"calendar ages converted from {'CE' if calendar == 'ce' else 'b2k'}")
     if options.calendar and radiocarbon.all():
@@ -138,8 +139,22 @@ def convert_ages(
         for role in ("delta_r", "delta_std")
     )
     levels = " and ".join(map(str, sorted(sigmas)))
-    described = ", ".join([f"ages in {unit}", *forms, f"errors read as {levels} sigma"])
+    described = ", ".join(
+        [f"ages in {unit}", *dict.fromkeys(forms), f"errors read as {levels} sigma"]
+    )
     return Ages(age, error, delta_r, delta_std, described)
+
+
+def _calendar(table: Table, ages: Column, label: str, options: DateOptions) -> str | None:
+    """The calendar of ages whose cell in the column of curves is `label`."""
+    calendar = table.agreed("calendar", options.calendar, ages, ages.heading.calendar)
+    if YEARS_CE.fullmatch(label):
+        if ages.heading.calendar not in (None, "ce"):
+            raise table.error(f"some rows say years CE, but the heading is {ages}; call it 'age'")
+        return "ce"
+    if calendar is None and ages.heading.text.lower() == "year":
+        raise table.error(f"{ages} could be CE or BP; give calendar='ce' or 'bp'")
+    return calendar
 
 
 def _offsets(

@@ -1,7 +1,7 @@
 """Dates that are well formed, but cannot mean what they seem to."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from agedepth.errors import InputError
 from agedepth.formats.date_ages import AGE_OF_EARTH_MA, Ages
 from agedepth.formats.date_columns import Layout
 from agedepth.formats.date_options import DateOptions
-from agedepth.formats.faults import Faults, listing
+from agedepth.formats.faults import Faults, listing, quoted
 from agedepth.formats.table import Table
 from agedepth.radiocarbon import Curve
 from agedepth.units import YEARS_PER_UNIT, AgeUnit
@@ -23,6 +23,7 @@ _LARGEST_OFFSET = 40_000.0
 def check_plausible(
     table: Table,
     layout: Layout,
+    ids: Sequence[str],
     ages: Ages,
     names: np.ndarray,
     curves: Mapping[str, Curve],
@@ -48,14 +49,17 @@ def check_plausible(
     all_small = small.sum() == radiocarbon.sum()
     # 4.128 ± 65 is an age in ka, or with a point for thousands, beside an error in years.
     doubtful = small & ((error < _LEAST_ERROR) | (all_small & (age % 1 != 0) & (abs(age) < 60)))
-    for i in np.flatnonzero(doubtful).tolist():
-        faults.add(
-            table.rows[i],
+    if all_small and doubtful.any():
+        faults.add_where(
+            table.rows,
+            doubtful,
             f"radiocarbon ages such as {ages.age[doubtful][0]:g} ± {ages.error[doubtful][0]:g} "
             "cannot be in years. For ka give age_unit='ka', for Ma age_unit='Ma', for a core top "
             "or other calendar age the curve 'calendar' (cc 0), and put pMC or F14C in a column "
             "of that name; age_unit='yr' takes the numbers as they are",
         )
+    for i in np.flatnonzero(doubtful & ~all_small).tolist():
+        faults.add(table.rows[i], _too_precise(age[i], error[i], ids[i]))
     if "curve" not in layout.roles and "id" in layout.roles:
         named_top = [bool(_CORE_TOP.fullmatch(str(cell))) for cell in layout.roles["id"].cells]
         faults.add_where(
@@ -78,4 +82,19 @@ def check_plausible(
             try:
                 curve.check(corrected[i], spread[i])
             except InputError as refusal:
-                faults.add(table.rows[i], str(refusal))
+                faults.add(
+                    table.rows[i],
+                    f"{refusal} Leave it out with exclude={quoted(ids[i])}, or, if another method "
+                    "gave it, set its curve to 'calendar'.",
+                )
+
+
+def _too_precise(age: float, error: float, name: str) -> str:
+    """For one such value among ordinary ones, which rules out a slip of the table's unit."""
+    as_modern = "If it is in pMC, move it to a column 'pMC'. " * bool(90 <= age <= 200)
+    as_modern += "If it is in F14C, move it to a column 'F14C'. " * bool(0.9 <= age <= 2)
+    return (
+        f"{age:g} ± {error:g} is more precise than any radiocarbon age in years. {as_modern}"
+        "If it is a core top or another calendar age, set its curve to 'calendar' (cc 0). Or "
+        f"leave it out with exclude={quoted(name)}; age_unit='yr' takes it as it is"
+    )

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from agedepth.formats.cells import is_missing, is_number
+from agedepth.formats.cells import PLUS_MINUS, is_missing, is_number
+from agedepth.formats.date_kinds import kind_of
 from agedepth.formats.date_names import (
     BACON_ORDERS,
     BACON_SHORT_NAMES,
@@ -15,10 +16,10 @@ from agedepth.formats.date_names import (
     role_of,
 )
 from agedepth.formats.date_options import DateOptions
+from agedepth.formats.date_repeats import without_repeats
 from agedepth.formats.faults import listing
 from agedepth.formats.table import Column, Table
 
-PLUS_MINUS = re.compile(r"±|\+ ?/? ?[-−]")
 _BACON_FIRST = ("id", "age", "error", "depth")
 _LEVELS = ("depth", "position", "height", "top")
 _CHOSEN_BY_OPTION = ("id", "age", "error", "depth", "curve")
@@ -77,16 +78,24 @@ def find_layout(table: Table, options: DateOptions) -> Layout:
             role = "height" if role_of(column.heading) == "height" else role
         found[role] = [column]
     _add_bacon_short_names(table, found, free)
+    _add_age_types(found, options)
+    if not found["error"] and found["error_older"] and found["error_younger"]:
+        found["error"] = found.pop("error_older")
+    else:
+        found.update(error_older=[], error_younger=[])
     by_place = _add_by_place(table, found, free)
 
     convention = _convention(table, found, by_place)
     ages = _pair_ages_with_errors(table, found.pop("age"), found.pop("error"))
     _keep_one_level(table, found, convention)
     roles = _one_each(table, found, free)
-    used = [*roles.values(), *(column for pair in ages for column in pair)]
-    extra = [column for column in table.columns if column not in used]
+    used = [*roles.values(), *(column for pair in ages for column in pair if column)]
+    numbers = {column.number for column in used}
+    extra = [column for column in table.columns if column.number not in numbers]
+    # LiPD tables keep the values that a compilation revised, as in delta_r_original.
+    revised = {f"{column.heading.key}original" for column in used}
     unexplained = [column for column in extra if column in free and not column.is_empty]
-    _refuse_unused(table, unexplained)
+    _refuse_unused(table, [column for column in unexplained if column.heading.key not in revised])
     return Layout(ages, roles, extra, unexplained, convention, by_place)
 
 
@@ -128,6 +137,14 @@ def _add_bacon_short_names(table: Table, found: _Candidates, free: list[Column])
                 found["error"] = [other for other in found["error"] if other is not column]
                 found[role].append(column)
             return
+
+
+def _add_age_types(found: _Candidates, options: DateOptions) -> None:
+    """Neotoma's and LiPD's `agetype` serves as a column of curves, where nothing else decides."""
+    types = found.pop("age_type", [])
+    said = kind_of(options.curve or ""), *(column.heading.scale for column in found["age"])
+    if not found["curve"] and "calendar" not in said and options.curve not in ("normal", "0"):
+        found["curve"] = [column for column in types if all(map(kind_of, column.cells))]
 
 
 def _add_by_place(table: Table, found: _Candidates, free: list[Column]) -> bool:
@@ -192,13 +209,15 @@ def _convention(table: Table, found: _Candidates, by_place: bool) -> Convention 
 def _pair_ages_with_errors(
     table: Table, ages: list[Column], errors: list[Column]
 ) -> list[tuple[Column, Column | None]]:
+    written = {column.number: column.heading.scale for column in ages}
+    ages = without_repeats(table, ages)
     scales = [column.heading.scale for column in ages]
     rows = zip(*(column.cells for column in ages), strict=True)
     if len(set(scales)) < len(ages) or any(sum(not is_missing(c) for c in row) > 1 for row in rows):
         raise table.error(f"the age could be in any of {listing(ages)}; choose with age_column")
     pairs: list[tuple[Column, Column | None]] = []
     for age in ages:
-        scale = age.heading.scale
+        scale = written[age.number]
         fitting = [column for column in errors if column.heading.scale == scale]
         fitting = fitting or [column for column in errors if column.heading.scale is None]
         if not fitting and len(errors) == len(ages) == 1 and not _holds_errors_too(age):

@@ -9,26 +9,16 @@ from agedepth.errors import InputError
 from agedepth.evidence.dates import CALENDAR
 from agedepth.formats.cells import as_text, is_missing
 from agedepth.formats.date_columns import Layout
+from agedepth.formats.date_kinds import RADIOCARBON, hints_at_curve, kind_of, names_other_method
 from agedepth.formats.date_numbers import age_columns_by_row
 from agedepth.formats.date_options import DateOptions
-from agedepth.formats.faults import Faults, quoted
+from agedepth.formats.faults import Faults, quoted, rows_named
 from agedepth.formats.table import Table
 from agedepth.radiocarbon import ZONES, Curve, get_curve
 from agedepth.units import AgeUnit
 
-_CUSTOM, _USUAL, _ANY_RADIOCARBON = "custom", "intcal20", "radiocarbon"
+_CUSTOM, _USUAL = "custom", "intcal20"
 _BACON_CODES = {"0": CALENDAR, "1": _USUAL, "2": "marine20", "3": "shcal20", "4": _CUSTOM}
-_SYNONYMS = {
-    **dict.fromkeys(["normal", "none", "cal", "calbp", "calendaryearsbp"], CALENDAR),
-    **dict.fromkeys(["14c", "c14", "age14c", "radiocarbonyearsbp"], _ANY_RADIOCARBON),
-    "terrestrial": _ANY_RADIOCARBON,
-    "marine": "marine20",
-}
-_OTHER_KIND = re.compile(
-    r".*\bmarine\b.*|.*\bforam.*|(shcal|marine|intcal)\d\d|cal(endar|ibrated)\b.*|cal ?bp"
-    r"|(core[ -]?)?top|surface|tephra|varves?\b.*|osl|irsl|tl|luminescence|u[-/ ]?(th|pb|series)"
-    r"|ar[-/ ]?ar|(210)?-?(pb|lead)-?(210)?|(137)?-?cs-?(137)?"
-)
 
 
 def name_curves(
@@ -45,29 +35,35 @@ def name_curves(
     default = _spelled(options.curve or "")
     if options.custom_curve and not default and column is None:
         default = _CUSTOM
-    names, took_default = [], 0
+    names, took_default = [], []
+    only_scales = column is not None and column.heading.key == "agetype"
+    beside_radiocarbon = any(ages.heading.scale == RADIOCARBON for ages, _ in layout.ages)
     for i, (ages, errors) in enumerate(age_columns_by_row(layout)):
         row, name = table.rows[i], _spelled(cells[i])
         scale = ages.heading.scale or (errors.heading.scale if errors else None)
-        if scale == "calendar":
+        # Of `age` and `age14C`, each filled in its own rows, the first holds the calendar ages.
+        if scale == "calendar" or (beside_radiocarbon and not scale and not name):
             if name not in ("", CALENDAR):
                 faults.add(row, f"{ages} holds calendar ages, but the curve is {quoted(cells[i])}")
             name = CALENDAR
         elif name == CALENDAR and scale in ("f14c", "pmc"):
             faults.add(row, f"{ages} needs a radiocarbon curve, but {column} says calendar")
-        elif name in ("", _ANY_RADIOCARBON) and default:
+        elif name in ("", RADIOCARBON) and default:
             if default == CALENDAR and (scale or name):
                 raise table.error(f"curve='calendar' contradicts {ages if scale else column}")
-            name, took_default = default, took_default + 1
+            name = default
+            took_default.append(i)
         elif not name and column:
             faults.add(row, f"{column} is empty; fill it in, or give curve for such rows")
-        elif not name:
-            name = _ANY_RADIOCARBON if scale else _implied(table, layout, age_unit, options)
+        elif not name or (only_scales and name == RADIOCARBON):
+            name = RADIOCARBON if scale or name else _implied(table, layout, age_unit, options)
             if name != CALENDAR:
                 _check_other_columns(layout, i, row, faults)
-        names.append(_USUAL if name == _ANY_RADIOCARBON else name or CALENDAR)
-    if options.curve and took_default < len(names) and set(names) != {default}:
-        own = len(names) - took_default
+        names.append(_USUAL if name == RADIOCARBON else name or CALENDAR)
+    if default != CALENDAR:
+        notes += _kinds_note(table, layout, took_default)
+    if options.curve and len(took_default) < len(names) and set(names) != {default}:
+        own = len(names) - len(took_default)
         notes.append(
             f"The table overrides curve={options.curve!r} for {own} of {len(names)} dates."
         )
@@ -83,7 +79,7 @@ def load_curves(
         postbomb = Path(postbomb)
     if postbomb is not None:
         get_curve(_USUAL, postbomb)
-    if (default := _spelled(options.curve or "")) not in ("", CALENDAR, _CUSTOM, _ANY_RADIOCARBON):
+    if (default := _spelled(options.curve or "")) not in ("", CALENDAR, _CUSTOM, RADIOCARBON):
         try:
             get_curve(default)
         except InputError as error:
@@ -120,9 +116,11 @@ def _load(name: str, custom: Path | None, postbomb: str | Path | None) -> Curve:
 
 def _spelled(text: str) -> str:
     name = "".join(text.lower().split())
-    if name != "none" and is_missing(name):
+    if name in ("normal", "none"):
+        return CALENDAR
+    if is_missing(name):
         return ""
-    return _BACON_CODES.get(re.sub(r"[.,]0+$", "", name)) or _SYNONYMS.get(name, name)
+    return _BACON_CODES.get(re.sub(r"[.,]0+$", "", name)) or kind_of(name) or name
 
 
 def _implied(table: Table, layout: Layout, age_unit: AgeUnit, options: DateOptions) -> str:
@@ -132,7 +130,7 @@ def _implied(table: Table, layout: Layout, age_unit: AgeUnit, options: DateOptio
     by_habit = layout.convention in ("Bacon", "Bchron") and age_unit == "yr"
     has_offset = "delta_r" in layout.roles or options.delta_r is not None
     if (by_habit or has_offset) and options.calendar in (None, "bp"):
-        return _ANY_RADIOCARBON
+        return RADIOCARBON
     raise table.error(
         f"{layout.ages[0][0]} could hold radiocarbon or calendar ages; give curve='intcal20' (or "
         "another curve), or curve='calendar' with age_unit='yr', 'ka' or 'Ma'"
@@ -142,10 +140,24 @@ def _implied(table: Table, layout: Layout, age_unit: AgeUnit, options: DateOptio
 def _check_other_columns(layout: Layout, i: int, row: object, faults: Faults) -> None:
     """Do not assume IntCal20 for a date that the table describes as marine, or as no 14C date."""
     for column in layout.unexplained:
-        if _OTHER_KIND.fullmatch(as_text(column.cells[i])[:200].lower()):
-            faults.add(
-                row,
-                f"{column} suggests that IntCal20 is the wrong curve; give curve for all rows, "
-                "curve_column for a column of curves, or ignore_columns",
-            )
-            return
+        if names_other_method(column.cells[i]):
+            remedy = "add a column 'curve' with 'calendar' for ages that need no calibration"
+        elif hints_at_curve(column.cells[i]):
+            remedy = "give curve for all rows, such as curve='marine20', or add a column 'curve'"
+        else:
+            continue
+        faults.add(
+            row,
+            f"{column} suggests that IntCal20 is the wrong curve; {remedy}, name such a column "
+            "with curve_column, or give ignore_columns",
+        )
+        return
+
+
+def _kinds_note(table: Table, layout: Layout, rows: list[int]) -> list[str]:
+    return [
+        f"{column} describes {rows_named(named)} as no radiocarbon date, but the option curve has "
+        "them calibrated. If that is wrong, add a column 'curve' with 'calendar' there."
+        for column in layout.unexplained
+        if (named := [table.rows[i] for i in rows if names_other_method(column.cells[i])])
+    ]

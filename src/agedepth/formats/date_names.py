@@ -10,13 +10,16 @@ _ERROR = (
 )
 _AGE = "(ages?|dates?|alter|edad|idade)"
 _DEPTH = "(depths?|tiefe|profondeur|profundidade?|profondita|diepte)"
-_SAMPLE = "(sample|core|composite|sediment|corrected|mid|midpoint|middle|mean|cent(er|re))?"
+_SAMPLE = (
+    "(sample|analysisunit|core|composite|sediment|corrected|mid|midpoint|middle|mean|cent(er|re))?"
+)
 _OFFSET = "(dr|deltar|(res|reservoir)(age|effect|offset|correction|mean|mn)?|offset|rmn|hardwater)"
 
 ID_NAMES = (
     "labid", "labcode", "labno", "labnr", "labnumber", "labref", "laboratoryid", "laboratorycode",
-    "laboratoryno", "laboratorynumber", "id", "ids", "dateid", "sampleid", "samplename",
-    "samplecode", "sample", "name", "label", "code", "lab", "bed",
+    "laboratoryno", "laboratorynumber", "accession", "accessionno", "accessionnumber", "id",
+    "ids", "dateid", "sampleid", "samplename", "samplecode", "sampleno", "samplenumber", "sample",
+    "name", "label", "code", "lab", "bed", "submitterid", "submitteridentification", "submitterno",
 )  # fmt: skip
 """The best first. An ID changes no result, so several such columns are no ambiguity."""
 
@@ -27,13 +30,16 @@ _ROLES = {
         "core": "core(id|name)?",
         "age": f"(reported|measured|mean|median)?{_AGE}(mean|median)?",
         "error": f"{_AGE}?{_ERROR}{{1,2}}{_AGE}?",
+        "error_older": f"(e|{_AGE}?{_ERROR})old(er)?|older{_ERROR}",
+        "error_younger": f"(e|{_AGE}?{_ERROR})young(er)?|younger{_ERROR}",
+        "age_type": "agetype",
         "depth": f"{_SAMPLE}{_DEPTH}{_SAMPLE}",
         "position": "positions?",
         "height": "(strat|stratigraphic|sample)?(heights?|elevation)",
         "top": f"(sample|slice)?({_DEPTH}?(top|upper|from){_DEPTH}?|{_DEPTH}min|min{_DEPTH})",
         "bottom": f"(sample|slice)?({_DEPTH}?(bottom|bot|base|lower|to){_DEPTH}?"
         f"|{_DEPTH}max|max{_DEPTH})",
-        "thickness": "(sample|slice|position)?thick(ness(es)?)?",
+        "thickness": "(sample|slice|position|analysisunit)?thick(ness(es)?)?",
         "curve": "cc|(cal|calib|calibration)?curves?",
         "delta_r": _OFFSET,
         "delta_std": f"{_OFFSET}{_ERROR}|{_ERROR}{_OFFSET}|(d|delta|r)(std|sd)",

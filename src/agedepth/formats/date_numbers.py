@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from agedepth.formats.cells import Cell, is_missing
-from agedepth.formats.date_columns import PLUS_MINUS, Layout
+from agedepth.formats.cells import PLUS_MINUS, Cell, is_missing
+from agedepth.formats.date_columns import Layout
 from agedepth.formats.date_rows import LIMIT_REMEDY
 from agedepth.formats.faults import Faults, quoted
 from agedepth.formats.table import Column, Table
@@ -13,7 +13,8 @@ from agedepth.units import Floats
 LARGEST = 1e12
 
 _RANGE = re.compile(r"([-−]?[\d.,]+) ?(?:[-–—]|to) ?([-−]?[\d.,]+)")
-_NUMERIC_ROLES = "depth top bottom thickness delta_r delta_std t_a t_b outlier_prior"
+_NUMERIC_ROLES = "depth top bottom thickness delta_r delta_std t_a t_b outlier_prior error_younger"
+_YEARS_BP = re.compile(r"(?<=\d) ?(14C )?((yrs?|years) )?BP$")
 
 
 def age_columns_by_row(layout: Layout) -> list[tuple[Column, Column | None]]:
@@ -62,7 +63,7 @@ def _split(value: Cell, error: Cell, row: object, faults: Faults) -> tuple[Cell,
         return value, error
     if not is_missing(error) and error != parts[1].strip():
         faults.add(row, f"{quoted(value)} has a second error, {error}, in another column; keep one")
-    return parts[0].strip(), parts[1].strip()
+    return parts[0].strip(), _YEARS_BP.sub("", parts[1].strip())
 
 
 def _check_ranges(numbers: dict[str, Floats], rows: Sequence[object], faults: Faults) -> None:
@@ -73,6 +74,9 @@ def _check_ranges(numbers: dict[str, Floats], rows: Sequence[object], faults: Fa
         },
         **{f"{role} must be above 0": numbers[role] <= 0 for role in ("t_a", "t_b")},
         **{f"{role} is beyond {LARGEST:g}": abs(numbers[role]) > LARGEST for role in numbers},
+        "the older and the younger error differ; make them equal, or choose with error_column": (
+            abs(numbers["error"] - numbers["error_younger"]) > 0
+        ),
         "the outlier probability must be from 0 to 1": (prior < 0) | (prior > 1),
     }
     for fault, where in wrong.items():

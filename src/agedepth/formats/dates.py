@@ -70,7 +70,7 @@ def dates_from_table(table: Table, options: DateOptions) -> Dates:
     table, layout = table.take(in_core), layout.take(in_core)
     ids = date_ids(table, layout)
     kept = rows_in_use(table, layout, options, faults, notes)
-    table, layout = table.take(kept), layout.take(kept)
+    table, layout, ids = table.take(kept), layout.take(kept), [ids[i] for i in kept]
 
     numbers = read_numbers(table, layout, faults)
     with faults.gathered():
@@ -80,12 +80,12 @@ def dates_from_table(table: Table, options: DateOptions) -> Dates:
         names, curves = load_curves(table, spelled, options, faults, notes)
         radiocarbon = np.array(spelled) != CALENDAR
         ages = convert_ages(table, layout, numbers, radiocarbon, unit, options, faults, notes)
-        check_plausible(table, layout, ages, names, curves, unit, options, faults)
+        check_plausible(table, layout, ids, ages, names, curves, unit, options, faults)
     check_direction(table, layout, levels, ages.age, options)
 
     frame = pd.DataFrame(
         {
-            "id": [ids[i] for i in kept],
+            "id": ids,
             "depth": levels.middle,
             "age": ages.age,
             "error": ages.error,

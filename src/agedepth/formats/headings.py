@@ -35,7 +35,7 @@ _QUALIFIERS = {word: meaning for words, meaning in _MEANINGS for word in words.s
 _PHRASES = [
     (re.compile(pattern, re.IGNORECASE), f" {word} ")
     for pattern, word in [
-        (r"(?<![a-z])f[ _]?14c|fraction[ _.]?(of[ _.])?modern([ _.]carbon)?", "fmodern"),
+        (r"(?<![a-z])f[ _]?(14c|modern)|fraction[ _.]?(of[ _.])?modern([ _.]carbon)?", "fmodern"),
         (r"pmc|(percent|%)[ _.]?modern([ _.]carbon)?", "pmc"),
         (r"(?<![a-z])(d|δ|delta)[ _]?1[34]c?", "isotope"),
         (r"14[ _-]?c|c[ _-]?14", "radiocarbon"),
