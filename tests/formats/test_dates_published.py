@@ -5,7 +5,7 @@ import io
 import pandas as pd
 import pytest
 
-from agedepth import InputError, read_dates
+from agedepth import InputError, Sampling, fit, read_dates
 
 CODES = {0: "calendar", 1: "intcal20", 2: "marine20", 3: "shcal20"}
 
@@ -86,8 +86,51 @@ def test_free_layouts_read_once_their_message_is_heeded(shared):
     curves = read_dates(lagoon, flagged="exclude", curve_column="Material2").table.curve
     assert curves.value_counts().to_dict() == {"marine20": 11, "intcal20": 1}
 
-    with pytest.raises(InputError, match="age_column"):
+    with pytest.raises(InputError, match="curve='marine20'"):
         read_dates(other / "SSDP102_Kim_etlal_2004_c14.csv")
+    shelf = read_dates(other / "SSDP102_Kim_etlal_2004_c14.csv", curve="marine20").table
+    assert shelf.loc[0, ["depth", "age", "error", "delta_r"]].tolist() == [47, 682, 60, -37.6]
+
+    with pytest.raises(InputError, match=r"Pretreatment.*curve_column"):
+        read_dates(other / "EN18208_age_data.xlsx")
+    curves = read_dates(other / "EN18208_age_data.xlsx", curve_column="Category").table.curve
+    assert curves.value_counts().to_dict() == {"intcal20": 23, "calendar": 7}
+    with pytest.raises(InputError, match="2 cores"):
+        read_dates(other / "multiple_core_age_data.xlsx")
+    lake = read_dates(other / "multiple_core_age_data.xlsx", core="EN18218").table
+    assert lake.age.tolist() == pytest.approx(
+        read_dates(other / "EN18218_age_data.xlsx").table.age.tolist(), abs=1
+    )
+
+
+@pytest.mark.filterwarnings("ignore::agedepth.errors.ConvergenceWarning")
+def test_every_table_fits_or_names_what_it_needs(shared):
+    needs = {
+        "EN18208_age_data.xlsx": {"curve_column": "Category"},
+        "MD95-2042_C14_data.txt": {"age_unit": "ka"},
+        "SSDP102_Kim_etlal_2004_c14.csv": {"curve": "marine20"},
+        "multiple_core_age_data.xlsx": {"core": "EN18218"},
+        "pomaeho_constantine_etal_2020_c14.csv": {"flagged": "keep", "curve_column": "Material2"},
+    }
+    places = "bacon/*", "clam/*/*.csv", "bchron/*", "other/*"
+    for path in files(shared, *(f"data/cores/{place}" for place in places)):
+        options = needs.get(path.name, {})
+        if options:
+            with pytest.raises(InputError, match=next(iter(options))):
+                read_dates(path)
+        chronology = fit(
+            read_dates(path, **options),
+            seed=1,
+            sampling=Sampling(chains=2, draws=100, max_iterations=250),
+        )
+        assert chronology.summary()["median"].is_monotonic_increasing, path.name
+
+
+def test_published_lipd_files(shared):
+    pytest.importorskip("pylipd")
+    table = read_dates(shared / "data/lipd/Kurupa.Boldt.2015.lpd").table
+    assert table.age.tolist()[:3] == [-60, -13, 440]
+    assert table.curve.tolist() == ["calendar"] * 2 + ["intcal20"] * 6
 
 
 def test_one_core_of_a_long_table(shared):

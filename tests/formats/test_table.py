@@ -131,8 +131,8 @@ def test_unusable_files(read, content, message):
 
 
 def test_what_is_no_table_file(read, tmp_path):
-    with pytest.raises(InputError, match=r"spreadsheet.*CSV"):
-        read("PK", "t.xlsx")
+    with pytest.raises(InputError, match="damaged or cut short"):
+        read("PK\x03\x04", "t.xlsx")
     read(CLEAN)
     for source, message in [
         (tmp_path, r"folder.*t\.csv"),
@@ -147,7 +147,7 @@ def test_limits(read, monkeypatch):
     assert len(read(CLEAN + ",,\n" * 10, max_rows=3).rows) == 3
     with pytest.raises(InputError, match="3 rows; the limit is 2"):
         read(CLEAN, max_rows=2)
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr("agedepth.formats.reading.MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read(CLEAN)
 

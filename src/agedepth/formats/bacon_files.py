@@ -9,7 +9,7 @@ from typing import Any
 from agedepth.errors import InputError
 from agedepth.formats.cells import as_flag, is_missing
 from agedepth.formats.faults import listing, quoted
-from agedepth.formats.table import read_text
+from agedepth.formats.reading import read_text
 
 _OLDER_NAMES = {"unit": "depth.unit", "d.r": "delta.r", "delta.std": "d.std"}
 _PLUM_ONLY = {"phi.mean", "s.mean", "date.sample"}
@@ -63,7 +63,7 @@ class BaconFiles:
     def date_options(self) -> dict[str, Any]:
         """The settings that are options of `read_dates`."""
         settings = self.settings
-        options = {
+        options: dict[str, Any] = {
             "curve": settings.text("cc"),
             "postbomb": settings.text("postbomb"),
             "delta_r": settings.number("delta.r"),

@@ -8,10 +8,11 @@ from pydantic import Field
 from agedepth.evidence.cycles import Cycles
 from agedepth.formats.cells import as_text, is_number
 from agedepth.formats.date_names import role_of
+from agedepth.formats.dates import holds_dates
 from agedepth.formats.faults import Faults, listing, quoted
 from agedepth.formats.headings import Heading
 from agedepth.formats.positions import PositionOptions, find_positions, position_kind
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.table import Column, Source, Table, Wanted, read_table
 from agedepth.formats.targets import read_targets
 from agedepth.spectra import Preparation, Targets
 from agedepth.spectra.record import MIN_POINTS
@@ -34,7 +35,7 @@ def read_cycles(source: Source, targets: Targets | Source | None = None, **optio
     It may be uneven, gappy, trended or oversampled. A fit prepares it, and says what it did.
 
     Args:
-        source: A text file or a DataFrame.
+        source: A text file, a workbook, a LiPD file or a DataFrame.
         targets: The cycles to look for, or a table of them. By default, `orbital_targets` at the
             age of the dates.
         **options: Such as `value_column="CaCO3"`, `depth_unit="cm"`, `step=0.02` or
@@ -44,7 +45,11 @@ def read_cycles(source: Source, targets: Targets | Source | None = None, **optio
         InputError: If the table is faulty or could be read in two ways.
     """
     checked = RecordOptions(**options)
-    table = _one_core(read_table(source, _is_known, decimal=checked.decimal), checked.core)
+    wanted = Wanted("record", _holds_record)
+    whole = read_table(
+        source, _is_known, decimal=checked.decimal, sheet=checked.sheet, wanted=wanted
+    )
+    table = _one_core(whole, checked.core)
     numeric = [column for column in table.columns if _holds_measurements(column, table)]
     placement = find_positions(table, checked, numeric[0] if len(numeric) == 2 else None)
     proxy = _value_column(table, checked, [c for c in numeric if c is not placement.column])
@@ -86,6 +91,12 @@ def _is_known(heading: Heading) -> bool:
     return position_kind(heading) is not None or heading.key == "value"
 
 
+def _holds_record(table: Table) -> bool:
+    placed = any(position_kind(column.heading) for column in table.columns)
+    measured = sum(_holds_measurements(column, table) for column in table.columns) > 1
+    return placed and measured and len(table.rows) >= MIN_POINTS and not holds_dates(table)
+
+
 def _holds_measurements(column: Column, table: Table) -> bool:
     row_names = table.has_header and column.number == 1 and not column.heading.text
     is_label = role_of(column.heading) in ("id", "core")
@@ -97,6 +108,8 @@ def _value_column(table: Table, options: RecordOptions, numeric: list[Column]) -
         return table.column(options.value_column, "value_column")
     found = [column for column in numeric if column.heading.key == "value"]
     found = found or [column for column in numeric if not position_kind(column.heading)]
+    # A published record often lists its earlier ages too.
+    found = [column for column in found if column.heading.key not in ("age", "ages")] or found
     if not found:
         raise table.error("it needs a column of positions and one of the proxy's values")
     if len(found) > 1:

@@ -143,13 +143,13 @@ def _check_other_columns(layout: Layout, i: int, row: object, faults: Faults) ->
         if names_other_method(column.cells[i]):
             remedy = "add a column 'curve' with 'calendar' for ages that need no calibration"
         elif hints_at_curve(column.cells[i]):
-            remedy = "give curve for all rows, such as curve='marine20', or add a column 'curve'"
+            remedy = "give curve for all rows, as in curve='marine20'"
         else:
             continue
         faults.add(
             row,
-            f"{column} suggests that IntCal20 is the wrong curve; {remedy}, name such a column "
-            "with curve_column, or give ignore_columns",
+            f"{column} suggests that IntCal20 is the wrong curve; {remedy}. Or choose a column of "
+            "curves or methods with curve_column, or give ignore_columns",
         )
         return
 

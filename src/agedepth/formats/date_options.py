@@ -50,6 +50,7 @@ class DateOptions(Settings):
         None, description="What to do with dates that a column marks as outliers or rejected."
     )
     core: str | None = Field(None, description="The core to read from a table that holds several.")
+    sheet: str | None = Field(None, description="Name or number of a workbook's sheet.")
     decimal: DecimalMark | None = Field(
         None, description="Decimal mark, for numbers such as 1,234 that read both ways."
     )

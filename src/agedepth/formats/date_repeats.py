@@ -27,7 +27,7 @@ def without_repeats(table: Table, ages: list[Column]) -> list[Column]:
         return ages
     plain, other = sorted(ages, key=lambda c: (c.heading.scale in MODERN, bool(c.heading.scale)))
     scales = plain.heading.scale, other.heading.scale
-    if scales == (None, "radiocarbon") and plain.cells == other.cells:
+    if scales == (None, "radiocarbon") and list(plain.cells) == list(other.cells):
         return [other]
     if scales[0] not in (None, "radiocarbon") or scales[1] not in MODERN:
         return ages

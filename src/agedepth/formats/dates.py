@@ -11,21 +11,21 @@ import pandas as pd
 
 from agedepth.evidence.dates import CALENDAR, COLUMNS, Dates
 from agedepth.formats.bacon_files import find_bacon_files
-from agedepth.formats.cells import as_text
+from agedepth.formats.cells import PLUS_MINUS, as_text
 from agedepth.formats.date_ages import Ages, convert_ages, find_age_unit
 from agedepth.formats.date_analyses import join_analyses
 from agedepth.formats.date_checks import check_plausible
 from agedepth.formats.date_columns import Layout, find_layout
 from agedepth.formats.date_curves import load_curves, name_curves
 from agedepth.formats.date_levels import Levels, check_direction, read_levels
-from agedepth.formats.date_names import is_date_heading
+from agedepth.formats.date_names import is_date_heading, role_of
 from agedepth.formats.date_numbers import read_numbers
 from agedepth.formats.date_options import DateOptions
 from agedepth.formats.date_rows import date_ids, rows_in_use, rows_of_core
 from agedepth.formats.faults import Faults, listing
-from agedepth.formats.table import Source, Table, read_table
+from agedepth.formats.table import Source, Table, Wanted, read_table
 
-__all__ = ["DateOptions", "dates_from_table", "read_dates"]
+__all__ = ["DateOptions", "dates_from_table", "holds_dates", "read_date_table", "read_dates"]
 
 MAX_DATES = 20_000
 MAX_ROWS = 200_000
@@ -39,7 +39,8 @@ def read_dates(source: Source, **options: Any) -> Dates:
     headings. `notes` on the result says how the table was understood.
 
     Args:
-        source: A text file or a DataFrame, with an age, an error and a depth for each date.
+        source: A text file, workbook, LiPD file, Bacon core folder or DataFrame, with an age, an
+            error and a depth for each date.
         **options: What the table does not say, such as `curve="shcal20"`, `age_unit="ka"` or
             `sigma=2`. `DateOptions` lists them.
 
@@ -56,8 +57,28 @@ def read_dates(source: Source, **options: Any) -> Dates:
                 "`run` on the folder also takes its priors, hiatuses and slumps."
             )
     checked = DateOptions(**options)
-    table = read_table(source, is_date_heading, decimal=checked.decimal, max_rows=MAX_ROWS)
+    table = read_date_table(source, checked)
     return dates_from_table(replace(table, notes=(*table.notes, *notes)), checked)
+
+
+def read_date_table(source: Source, options: DateOptions) -> Table:
+    """A table of dates, of one core or many, whose cells are not yet interpreted."""
+    return read_table(
+        source,
+        is_date_heading,
+        decimal=options.decimal,
+        max_rows=MAX_ROWS,
+        sheet=options.sheet,
+        wanted=Wanted("dates", holds_dates),
+    )
+
+
+def holds_dates(table: Table) -> bool:
+    """Whether a table has ages with errors, which sets it apart from a workbook's other sheets."""
+    roles = {role_of(column.heading) for column in table.columns}
+    ages = (cell for c in table.columns if role_of(c.heading) == "age" for cell in c.cells)
+    has_errors = roles & {"error", "error_older"} or any(PLUS_MINUS.search(str(c)) for c in ages)
+    return "age" in roles and bool(has_errors)
 
 
 def dates_from_table(table: Table, options: DateOptions) -> Dates:

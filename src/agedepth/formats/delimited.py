@@ -22,7 +22,7 @@ SAMPLE_LINES = 100
 
 DELIMITERS = "\t;,|"
 SPACES = " "
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%(?=\s|%))+")  # But not a spreadsheet's #REF!.
+COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%(?=\s|%))+")  # But not a spreadsheet's #REF!.
 _ONE_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"[,;\s]*')
 _WORD = re.compile(r'"[^"]*"|\S+(?: ?(?:±|\+/-) ?\d\S*| [(\[][^()\[\]]*[)\]])?')
 
@@ -96,7 +96,7 @@ def _tabs_only_align(rows: list[Row]) -> bool:
 def _sample(lines: list[str]) -> list[str]:
     left = SAMPLE_LINES
     for end, line in enumerate(lines):
-        left -= bool(line.strip()) and not _COMMENT.match(line)
+        left -= bool(line.strip()) and not COMMENT.match(line)
         if left < 0:
             return lines[:end]
     return lines
@@ -131,13 +131,13 @@ def _fit(rows: list[Row], knows: Recogniser) -> tuple[bool, int, int]:
 def _rows(lines: list[str], delimiter: str, name: str) -> Iterator[Row]:
     reader = csv.reader(
         # A quote in a comment must not open a cell that runs on into the next lines.
-        (line.replace('"', "") + "\n" if _COMMENT.match(line) else line + "\n" for line in lines),
+        (line.replace('"', "") + "\n" if COMMENT.match(line) else line + "\n" for line in lines),
         delimiter=delimiter,
         skipinitialspace=True,
     )
     start = 0
     while start < len(lines):
-        comment = _COMMENT.match(lines[start])
+        comment = COMMENT.match(lines[start])
         if delimiter == SPACES:
             cells, end = _WORD.findall(lines[start][comment.end() if comment else 0 :]), start + 1
         else:
@@ -148,7 +148,7 @@ def _rows(lines: list[str], delimiter: str, name: str) -> Iterator[Row]:
                     f"{name}, row {start + 1}: a cell is too long; look for an unclosed quote"
                 ) from None
             if comment:
-                cells[0] = _COMMENT.sub("", cells[0], count=1)
+                cells[0] = COMMENT.sub("", cells[0], count=1)
         cleaned: list[Cell] = [clean(cell) for cell in cells]
         if not all(map(is_missing, cleaned)):
             yield Row(start + 1, cleaned, comment is not None)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from agedepth.formats.cells import DecimalMark, is_missing
 from agedepth.formats.date_names import role_of
+from agedepth.formats.dates import holds_dates
 from agedepth.formats.faults import Faults, listing
 from agedepth.formats.headings import Heading
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.table import Column, Source, Table, Wanted, read_table
 from agedepth.units import METRES_PER_UNIT, Floats, convert_lengths
 
 _NAMELESS = ("", "x", "v1", "z", "d")
@@ -18,16 +19,20 @@ def read_depths(
     column: str | int | None = None,
     unit: str | None = None,
     decimal: DecimalMark | None = None,
+    sheet: str | None = None,
 ) -> Floats:
     """Read depths, in their order, from a bare list or from a table with a depth column.
 
     Args:
-        source: A text file, such as Bacon's `_depths.txt`, or a DataFrame.
+        source: A text file, such as Bacon's `_depths.txt`, a workbook or a DataFrame.
         column: The heading or number of the column, where the names do not tell.
         unit: The unit of the dates' depths. Depths whose heading names another are converted.
         decimal: The decimal mark, for numbers such as 1,234 that read both ways.
+        sheet: The name of a workbook's sheet, where the columns do not tell.
     """
-    table = read_table(source, _is_level, decimal=decimal)
+    table = read_table(
+        source, _is_level, decimal=decimal, sheet=sheet, wanted=Wanted("depths", _holds_depths)
+    )
     chosen = _depth_column(table) if column is None else table.column(str(column), "column")
     if len(table.columns) == 1:
         table = replace(table, points_expected=True)
@@ -47,6 +52,10 @@ def read_depths(
 
 def _is_level(heading: Heading) -> bool:
     return role_of(heading) in ("depth", "position", "height")
+
+
+def _holds_depths(table: Table) -> bool:
+    return any(_is_level(column.heading) for column in table.columns) and not holds_dates(table)
 
 
 def _depth_column(table: Table) -> Column:

@@ -7,9 +7,10 @@ import pandas as pd
 
 from agedepth.formats.cells import as_text, is_missing
 from agedepth.formats.date_names import role_of
+from agedepth.formats.dates import holds_dates
 from agedepth.formats.faults import Faults
 from agedepth.formats.positions import PositionOptions, find_positions, length_factor, position_kind
-from agedepth.formats.table import Source, read_table
+from agedepth.formats.table import Source, Table, Wanted, read_table
 from agedepth.units import METRES_PER_UNIT, convert_lengths
 
 MAX_HORIZONS = 1000
@@ -21,7 +22,7 @@ def read_horizons(
     """A table of `id`, `depth` and `thickness`, from one with a position and perhaps the others.
 
     Args:
-        source: A text file or a DataFrame.
+        source: A file or a DataFrame.
         unit: The unit of the dates' depths. Positions whose heading names another are converted.
         axis: Whether the dates are placed by "depth" or by "height".
         **options: As for `read_layers`.
@@ -32,6 +33,8 @@ def read_horizons(
         lambda heading: bool(position_kind(heading) or role_of(heading) in ("id", "thickness")),
         decimal=checked.decimal,
         max_rows=MAX_HORIZONS,
+        sheet=checked.sheet,
+        wanted=Wanted("horizons", _holds_horizons),
     )
     placement = find_positions(table, checked)
     if placement.axis == "height" != axis:
@@ -55,3 +58,9 @@ def read_horizons(
         for cell, position in zip(name.cells if name else blank, positions, strict=True)
     ]
     return pd.DataFrame({"id": ids, "depth": positions, "thickness": thickness})
+
+
+def _holds_horizons(table: Table) -> bool:
+    headings = [column.heading for column in table.columns]
+    named = any(role_of(heading) == "id" or heading.key == "horizon" for heading in headings)
+    return named and any(map(position_kind, headings)) and not holds_dates(table)

@@ -15,7 +15,7 @@ from agedepth.formats.positions import (
     named_column,
     position_kind,
 )
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.table import Column, Source, Table, Wanted, read_table
 from agedepth.models.layers import MAX_LAYERS, Boundary, Layers, boundary_faults
 from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT
 
@@ -33,16 +33,23 @@ def read_layers(source: Source, **options: Any) -> Layers:
     """Read astroBayes's table of layer boundaries, which includes the top and the base.
 
     Args:
-        source: A text file or a DataFrame with the columns `position`, `sed_min` and `sed_max`,
+        source: A file or a DataFrame with the columns `position`, `sed_min` and `sed_max`,
             and optionally `thickness` and `hiatus_boundary`. A row's limits, in m/Myr unless the
             heading names another unit, apply from that row to the next.
-        **options: `position_column`, `depth_unit`, `axis` or `decimal`.
+        **options: `position_column`, `depth_unit`, `axis`, `sheet` or `decimal`.
 
     Raises:
         InputError: If the table is faulty or could be read in two ways.
     """
     checked = PositionOptions(**options)
-    table = read_table(source, _is_known, decimal=checked.decimal, max_rows=1000)
+    table = read_table(
+        source,
+        _is_known,
+        decimal=checked.decimal,
+        max_rows=1000,
+        sheet=checked.sheet,
+        wanted=Wanted("layers", _holds_layers),
+    )
     placement = find_positions(table, checked)
     columns = _find_columns(table)
     if not 2 <= len(table.rows) <= MAX_LAYERS + 1:
@@ -86,6 +93,10 @@ def read_layers(source: Source, **options: Any) -> Layers:
 
 def _is_known(heading: Heading) -> bool:
     return bool(position_kind(heading) or re.fullmatch("|".join(_NAMES.values()), heading.key))
+
+
+def _holds_layers(table: Table) -> bool:
+    return any(re.fullmatch(_NAMES["sed_min"], column.heading.key) for column in table.columns)
 
 
 def _find_columns(table: Table) -> dict[str, Column]:

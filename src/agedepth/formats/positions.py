@@ -24,6 +24,7 @@ class PositionOptions(Settings):
     position_column: str | None = Field(None, description="Heading or number of the positions.")
     depth_unit: str | None = Field(None, description="Unit of the positions, such as cm or m.")
     axis: Axis | None = Field(None, description="Whether positions are depths or heights.")
+    sheet: str | None = Field(None, description="Name or number of a workbook's sheet.")
     decimal: DecimalMark | None = Field(
         None, description="Decimal mark, for numbers such as 1,234 that read both ways."
     )

@@ -13,7 +13,7 @@ from agedepth.formats.cycles import RecordOptions
 from agedepth.formats.date_options import DateOptions
 from agedepth.formats.output import PathLike
 from agedepth.formats.positions import PositionOptions
-from agedepth.formats.table import read_text
+from agedepth.formats.reading import read_text
 from agedepth.inference.chains import Sampling
 from agedepth.section import Section
 from agedepth.settings import Settings

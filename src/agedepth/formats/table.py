@@ -1,20 +1,19 @@
 """The one reader of tables: a file or DataFrame becomes headings and cells."""
 
-import math
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from agedepth.errors import InputError
 from agedepth.formats.cells import Cell, DecimalMark, as_text, is_missing, parse_numbers
 from agedepth.formats.delimited import (
     MAX_COLUMNS,
+    SAMPLE_LINES,
     SPACES,
     Recogniser,
     Row,
@@ -24,22 +23,28 @@ from agedepth.formats.delimited import (
 )
 from agedepth.formats.faults import Faults, listing, quoted, rows_named
 from agedepth.formats.headings import Heading, parse_heading
+from agedepth.formats.reading import decoded, read_bytes, read_text
+from agedepth.formats.sheets import (
+    Sheet,
+    as_cell,
+    has_sheets,
+    read_sheets,
+    sheet_named,
+    sheet_names,
+    suitable_sheet,
+)
 from agedepth.units import Floats
+
+__all__ = ["Column", "Source", "Table", "Wanted", "read_table", "read_text"]
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
 MAX_CELLS = 10_000_000
 _MAX_EMPTY_LINES = 1_100_000  # A spreadsheet can save all of its 2**20 rows.
 
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
-"""The likeliest first: a table has too little prose for its encoding to be told by statistics."""
+_NO_DELIMITER = ""
 _TOTAL = ("total", "totals", "sum", "summe")
-_NOT_YET_READ = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"], "a spreadsheet"),
-    ".lpd": "a LiPD file",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,20 +127,32 @@ class Table:
         )
 
 
+class Wanted(NamedTuple):
+    """How a reader finds its table among several sheets: by a sheet's name, else by its columns."""
+
+    name: str
+    suits: Callable[[Table], bool]
+
+
 def read_table(
     source: Source,
     knows: Recogniser,
     *,
     decimal: DecimalMark | None = None,
     max_rows: int = MAX_ROWS,
+    sheet: str | None = None,
+    wanted: Wanted | None = None,
 ) -> Table:
     """Read a table as people and spreadsheets save it.
 
     Args:
-        source: A text file with commas, semicolons, tabs or spaces between cells, or a DataFrame.
+        source: A text file with commas, semicolons, tabs or spaces between cells, a workbook, a
+            LiPD file or a DataFrame.
         knows: Tells the headings that the caller looks for, which sets a header apart from a title.
         decimal: The decimal mark, for numbers such as 1,234 that nothing else decides.
         max_rows: More rows than this are refused.
+        sheet: The name or number of the sheet that the user chose.
+        wanted: Finds it otherwise. By default, it is the one sheet with a known heading.
     """
     if isinstance(source, pd.DataFrame):
         _check_size("the DataFrame", len(source), len(source.columns), max_rows)
@@ -143,10 +160,14 @@ def read_table(
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a table is a path or a pandas DataFrame, not a {type(source).__name__}")
     path = Path(source)
-    # A new kind of file needs only to give `_from_rows` its rows.
-    if kind := _NOT_YET_READ.get(path.suffix.lower()):
-        raise InputError(f"{path.name} is {kind}, which cannot be read; save the table as CSV")
-    text = read_text(path)
+    data = read_bytes(path)
+    if has_sheets(data):
+        sheets = read_sheets(data, path.name)
+        table = _from_sheets(path.name, sheets, knows, sheet or wanted, max_rows)
+        return replace(table, decimal=decimal)
+    if sheet is not None:
+        raise InputError(f"sheet={sheet!r} was given, but {path.name} has no sheets")
+    text = decoded(data, path.name)
     lines = max(text.count("\n"), text.count("\r"))
     if lines > max_rows:
         filled = lines
@@ -166,43 +187,47 @@ def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
             raise InputError(f"{name} has {count:,} {what}; the limit is {limit:,}")
 
 
-def read_text(path: Path) -> str:
-    """The text of a file, in whichever of the usual encodings it was saved."""
-    try:
-        if path.is_dir():
-            inside = listing(sorted(file.name for file in path.glob("*.csv")), most=5)
-            raise InputError(f"{path} is a folder; name the table in it{inside and f' ({inside})'}")
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{quoted(path.name)} cannot be read: {error.strerror} ({path})") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB")
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is None or "\0" in str(text):
-        raise InputError(f"{path.name} is not a text file; save the table as CSV in UTF-8")
-    return str(text)
-
-
 def _from_frame(frame: pd.DataFrame) -> Table:
     labels = list(frame.index)
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     names = ["" if isinstance(name, int) else clean(str(name)) for name in frame.columns]
     rows = [
-        Row(label, [_frame_cell(value) for value in values])
+        Row(label, [as_cell(value) for value in values])
         for label, values in zip(labels, frame.to_numpy(dtype=object), strict=True)
     ]
     return _assemble("the DataFrame", names, [row for row in rows if row.filled])
 
 
-def _frame_cell(value: object) -> Cell:
-    if pd.isna(value) is True:
-        return ""
-    if isinstance(value, Real) and not isinstance(value, bool | int):
-        return float(value)
-    return clean(str(value))
+def _from_sheets(
+    file: str, sheets: list[Sheet], knows: Recogniser, choice: str | Wanted | None, max_rows: int
+) -> Table:
+    filled = [sheet for sheet in sheets if any(map(any, sheet.rows))]
+    if isinstance(choice, str):
+        sheet = sheet_named(file, sheets, choice)
+    else:
+        wanted = choice or Wanted("table", lambda t: any(knows(c.heading) for c in t.columns))
+        sheet = suitable_sheet(file, filled, wanted.name, lambda s: _suits(s, knows, wanted))
+    name = f"{file} (sheet {quoted(sheet.name)})" if len(filled) > 1 else file
+    # A title and a header do not count against the limit.
+    rows = sheet.filled_rows(knows, most=max_rows + SAMPLE_LINES)
+    if len(rows) == max_rows + SAMPLE_LINES:
+        raise InputError(f"{name} has more than the limit of {max_rows:,} rows")
+    table = _from_rows(name, rows, knows, _NO_DELIMITER)
+    _check_size(name, len(table.rows), 1, max_rows)
+    if len(filled) == 1 or isinstance(choice, str):
+        return table
+    note = f"Read {name}; its sheets are {sheet_names(filled)}."
+    return replace(table, notes=(note, *table.notes))
+
+
+def _suits(sheet: Sheet, knows: Recogniser, wanted: Wanted) -> bool:
+    rows = sheet.filled_rows(knows, most=SAMPLE_LINES)
+    header = find_header(rows, knows)
+    if header is None or header + 1 == len(rows):
+        return False
+    names = [as_text(cell) for cell in rows[header].cells]
+    return wanted.suits(_assemble(sheet.name, names, rows[header + 1 :]))
 
 
 def _from_rows(name: str, rows: list[Row], knows: Recogniser, delimiter: str) -> Table:
@@ -215,7 +240,8 @@ def _from_rows(name: str, rows: list[Row], knows: Recogniser, delimiter: str) ->
         names = [as_text(cell) for cell in rows[header].cells]
         body = [row for row in body if row.cells != rows[header].cells]
         above = rows[header - 1]
-        if header and not above.is_comment and above.numbers > 2 and above.filled >= len(names):
+        looks_like_data = not above.is_comment and above.numbers > 2 and above.filled >= len(names)
+        if header and looks_like_data:
             raise InputError(
                 f"{name}, row {above.number}: there are data above the header; move the header to "
                 "the top, or begin such rows with #"
@@ -227,16 +253,22 @@ def _from_rows(name: str, rows: list[Row], knows: Recogniser, delimiter: str) ->
             f"{a} ({b})" if not is_missing(b) else a for a, b in zip(names, units, strict=False)
         ]
 
+    second = [body.pop(0)] if header is not None and _is_row_of_names(body) else []
     footer: list[Row] = []
     while len(names) > 1 and body and _is_footer(body[-1], len(names)):
         footer.insert(0, body.pop())
     hidden = [row for row in below if row.is_comment and row.numbers > 1]
     notes = tuple(
         f"Left out {rows_named(row.number for row in left_out)} as {what}."
-        for left_out, what in [(hidden, "commented out"), (footer, "a footnote or total")]
+        for left_out, what in [
+            (second, "a second header"),
+            (hidden, "commented out"),
+            (footer, "a footnote or total"),
+        ]
         if left_out
     )
-    _check_widths(name, names, body, knows, delimiter)
+    if delimiter != _NO_DELIMITER:
+        _check_widths(name, names, body, knows, delimiter)
     return replace(_assemble(name, names, body), notes=notes)
 
 
@@ -249,6 +281,13 @@ def _is_row_of_units(row: Row, width: int) -> bool:
     return len(row.cells) == width and all(
         is_missing(cell) or parse_heading(as_text(cell)).is_unit for cell in row.cells
     )
+
+
+def _is_row_of_names(body: list[Row]) -> bool:
+    """Whether the first row holds a name in every column, as the IDs in LiPD's exports are."""
+    if len(body) < 2 or len(body[0].cells) < 4 or body[1].numbers < 3:
+        return False
+    return all(re.fullmatch(r"[A-Za-z][\w.-]{4,}", str(cell)) for cell in body[0].cells)
 
 
 def _check_widths(

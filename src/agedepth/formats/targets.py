@@ -7,7 +7,7 @@ import numpy as np
 from agedepth.formats.cells import DecimalMark, as_text, is_missing
 from agedepth.formats.faults import Faults, listing
 from agedepth.formats.positions import named_column
-from agedepth.formats.table import Source, read_table
+from agedepth.formats.table import Source, Table, Wanted, read_table
 from agedepth.spectra import Targets
 from agedepth.spectra.targets import target_fault
 from agedepth.units import YEARS_PER_UNIT, AgeUnit
@@ -24,17 +24,25 @@ _NAMES = {
 _ROUNDED = 0.03
 
 
-def read_targets(source: Source, *, decimal: DecimalMark | None = None) -> Targets:
+def read_targets(
+    source: Source, *, decimal: DecimalMark | None = None, sheet: str | None = None
+) -> Targets:
     """Read target cycles, such as astroBayes's table of `frequency` and `orbital_cycle`.
 
     Args:
-        source: A text file or a DataFrame. It gives each cycle's `frequency` in cycles/Myr or its
+        source: A file or a DataFrame. It gives each cycle's `frequency` in cycles/Myr or its
             `period` in Myr, unless the heading names another unit, and may give its `sd`.
         decimal: The decimal mark, for numbers such as 1,234 that read both ways.
+        sheet: The name of a workbook's sheet, where the columns do not tell.
     """
     known = re.compile("|".join(_NAMES.values()))
     table = read_table(
-        source, lambda heading: bool(known.fullmatch(heading.key)), decimal=decimal, max_rows=1000
+        source,
+        lambda heading: bool(known.fullmatch(heading.key)),
+        decimal=decimal,
+        max_rows=1000,
+        sheet=sheet,
+        wanted=Wanted("targets", _holds_targets),
     )
     found = {name: named_column(table, pattern, name) for name, pattern in _NAMES.items()}
     cycle = found.pop("orbital_cycle")
@@ -73,3 +81,8 @@ def read_targets(source: Source, *, decimal: DecimalMark | None = None) -> Targe
             faults.add(table.rows[index], reason)
     faults.raise_any()
     return Targets(frequency, names, sd, shared)
+
+
+def _holds_targets(table: Table) -> bool:
+    pattern = f"{_NAMES['frequency']}|{_NAMES['period']}"
+    return any(re.fullmatch(pattern, column.heading.key) for column in table.columns)
