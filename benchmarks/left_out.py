@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 import agedepth as ad
+from agedepth.parallel.executor import run_each
 from agedepth.validation.comparison import DEFAULT_MODELS, compare
-from agedepth.validation.executor import run_each
 from agedepth.validation.leave_one_out import UNSETTLED
 from agedepth.validation.refits import REFIT_DRAWS
 

@@ -102,3 +102,13 @@ def test_the_command(tmp_path, capsys):
     assert pd.read_csv(out / "dates.csv")["id"][0] == "'=A0"
     settings = tomllib.loads((out / "settings.toml").read_text())
     assert (settings["seed"], settings["section"]["slumps"]) == (3, [[60, 62]])
+
+
+def test_a_calendar_changes_the_curves_and_not_the_findings(calendar_dates):
+    dates = calendar_dates([0, 20, 40, 60, 80], [100, 200, 900, 1000, 1900])
+    models = {"line": MODELS["line"], "clam": "clam"}
+    bp, ce = (compare(dates, models, seed=1, folds=2, calendar=c) for c in ("bp", "ce"))
+    np.testing.assert_allclose(ce.curves["lo95"], 1950 - bp.curves["hi95"])
+    assert ce.text == bp.text and len(ce.disagreements)
+    ages = ce.plot().axes[0]
+    assert "CE" in ages.get_xlabel() and ages.get_xlim()[0] > 1850

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import agedepth
-from agedepth.cli import calibrate, compare, fit, spectrum, validate
+from agedepth.cli import batch, calibrate, compare, fit, spectrum, validate
 from agedepth.errors import InputError
 
 BAD_INPUT = 2
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(fit.fit)
 app.command()(fit.run)
+app.command()(batch.batch)
 app.command()(fit.example)
 app.command(context_settings=calibrate.CONTEXT_SETTINGS)(calibrate.calibrate)
 app.command()(calibrate.curves)

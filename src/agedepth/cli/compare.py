@@ -42,6 +42,7 @@ def compare(
             show_default="one at a time",
         ),
     ] = None,
+    calendar: options.Calendar = options.CalendarChoice.bp,
     seed: options.Seed = None,
     max_iterations: options.MaxIterations = None,
     jobs: Annotated[int | None, Option(min=1, help="Refits at once.", show_default="all")] = None,
@@ -60,9 +61,9 @@ def compare(
     from agedepth.inference.chains import Sampling
     from agedepth.models.astrobayes import AstroBayes
     from agedepth.models.catalogue import make_model
+    from agedepth.parallel.executor import usable_cores
     from agedepth.section import Section
     from agedepth.validation import comparison
-    from agedepth.validation.executor import usable_cores
 
     say = (lambda line: None) if quiet else typer.echo
     refuse_file_as_folder(out)
@@ -90,6 +91,7 @@ def compare(
             seed=seed,
             folds=folds,
             sampling=Sampling(max_iterations=max_iterations),
+            calendar=calendar.value,
             jobs=jobs or usable_cores(),
             progress=not quiet,
         )

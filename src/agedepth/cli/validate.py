@@ -14,6 +14,10 @@ from agedepth.errors import InputError
 if TYPE_CHECKING:
     from agedepth.validation.truths import Sediment, Truth
 
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Or use the workers of this Dask scheduler.")
+]
+
 
 def validate(
     truths: Annotated[
@@ -65,6 +69,7 @@ def validate(
     seed: Annotated[int | None, Option(min=0, help="The same seed repeats a study.")] = None,
     max_iterations: options.MaxIterations = None,
     jobs: Annotated[int | None, Option(min=1, help="Fits at once.", show_default="all")] = None,
+    scheduler: Scheduler = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -77,13 +82,14 @@ def validate(
     )
     from agedepth.inference.chains import Sampling
     from agedepth.models.catalogue import make_model
+    from agedepth.parallel.executor import usable_cores
     from agedepth.validation import study
     from agedepth.validation.dating import Dating
-    from agedepth.validation.executor import usable_cores
     from agedepth.validation.results import result_files
     from agedepth.validation.truth_tables import TruthOptions
 
     say = (lambda line: None) if quiet else typer.echo
+    refuse_jobs_with_scheduler(jobs, scheduler)
     refuse_file_as_folder(out)
     refuse_replacing(map(Path, truths), result_files(out))
     refuse_existing(result_files(out), overwrite)
@@ -117,6 +123,7 @@ def validate(
             window=window,
             sampling=Sampling(max_iterations=max_iterations),
             jobs=jobs or usable_cores(),
+            scheduler=scheduler,
             progress=not quiet,
         )
         if (validation.runs["status"] == "failed").all():
@@ -126,6 +133,12 @@ def validate(
             typer.echo(trouble, err=True)
         validation.save(scratch)
     say(f"Wrote {out}, with seed {validation.seed}. Start with summary.csv and the figures.")
+
+
+def refuse_jobs_with_scheduler(jobs: int | None, scheduler: str | None) -> None:
+    """Raise if both are given."""
+    if jobs is not None and scheduler is not None:
+        raise InputError("Give either --jobs or --scheduler: a cluster has its own workers.")
 
 
 def _source(text: str, reading: dict[str, Any]) -> "Truth | Sediment":

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
+from agedepth.api.arguments import check_choice
 from agedepth.evidence.dates import Dates
 from agedepth.formats.output import PathLike, new_folder, refuse_existing, write_csv
 from agedepth.inference.chains import Progress, Sampling
 from agedepth.section import Section
-from agedepth.units import Floats
+from agedepth.units import Calendar, Floats
 from agedepth.validation import comparison_wording as wording
 from agedepth.validation import contrasts
 from agedepth.validation.leave_one_out import Assessment, Plan, assess, compared_positions
@@ -39,6 +40,7 @@ def compare(
     seed: int | None = None,
     folds: int | None = None,
     sampling: Sampling | None = None,
+    calendar: Calendar = "bp",
     jobs: int = 1,
     executor: Executor | None = None,
     progress: bool | Progress = True,
@@ -54,6 +56,7 @@ def compare(
         folds: With 6, say, every sixth date is left out together, which takes six refits a model
             and gives no influences. By default the dates are left out one at a time.
         sampling: As for `fit`. A refit keeps at most 250 draws a chain.
+        calendar: That of `curves` and of the figure: "bp", "ce" or "b2k".
         jobs: How many refits run at once, each in a process. It does not change the results.
         executor: Workers to use instead of those processes. `jobs` then says how many it has.
         progress: As for `fit`.
@@ -61,11 +64,13 @@ def compare(
     Raises:
         InputError: The dates or settings cannot be used, or every model refuses them.
     """
+    check_choice("calendar", calendar, Calendar)
     plan = Plan.of(seed, folds, sampling, jobs)
     labelled = named_models("models", DEFAULT_MODELS if models is None else models, as_model)
     assessed, refusals = assess(dates, labelled, section, plan, executor, progress)
     settings = plan.model_dump(mode="json", exclude_none=True) | {
-        "models": {label: model.record() for label, model in labelled.items()}
+        "calendar": calendar,
+        "models": {label: model.record() for label, model in labelled.items()},
     }
     return Comparison(assessed, refusals, settings)
 
@@ -82,6 +87,7 @@ class Comparison:
         chronologies: Each model's fit to all the dates, by its label.
         refusals: The message of each model that could not be fitted.
         seed: The seed that repeats the comparison.
+        calendar: That of `curves` and of the figure. Differences are always in the dates' unit.
     """
 
     def __init__(
@@ -91,6 +97,7 @@ class Comparison:
         self.chronologies = {label: one.chronology for label, one in assessed.items()}
         self.refusals = refusals
         self.seed: int = settings["seed"]
+        self.calendar: Calendar = settings["calendar"]
         self._first = next(iter(self.chronologies.values()))
         self._problem = self._first.posterior.problem
 
@@ -133,7 +140,7 @@ class Comparison:
         best = by_date.sum().idxmax()
         rows = []
         for label, (chronology, _, refits) in self._assessed.items():
-            curve = self.curves[self.curves["model"] == label]
+            curve = self._curves[self._curves["model"] == label]
             own = by_date[label].to_numpy()
             figures = [*_total(own), *_total(own - by_date[best].to_numpy())]
             figures.append((curve["hi95"] - curve["lo95"]).mean())
@@ -158,10 +165,17 @@ class Comparison:
 
         That is the expected share of the variance over all depths that a typical date removes.
         """
+        return self._curves if self.calendar == "bp" else self._curves_in(self.calendar)
+
+    @cached_property
+    def _curves(self) -> pd.DataFrame:
+        return self._curves_in("bp")
+
+    def _curves_in(self, calendar: Calendar) -> pd.DataFrame:
         at, error = compared_positions(self._first), contrasts.typical_error(self._problem)
         return _stacked(
             {
-                label: chronology.summary(at).assign(
+                label: chronology.summary(at, calendar=calendar).assign(
                     narrowing=contrasts.narrowing(pooled_ages(chronology.posterior, at), error)
                 )
                 for label, chronology in self.chronologies.items()
@@ -174,18 +188,18 @@ class Comparison:
 
         The medians are furthest apart at `depth`, by `difference`, from `younger` to `older`.
         """
-        return contrasts.disagreements(self.curves, contrasts.typical_error(self._problem))
+        return contrasts.disagreements(self._curves, contrasts.typical_error(self._problem))
 
     @cached_property
     def next_dates(self) -> pd.DataFrame:
         """For each model, the three best depths for one more date, and their `narrowing`."""
-        return contrasts.best_depths(self._problem, self.curves)
+        return contrasts.best_depths(self._problem, self._curves)
 
     def plot(self) -> "Figure":
         """The curves, their departures from the first, the influences, and where to date next."""
         from agedepth.validation.comparison_figure import plot_comparison
 
-        return plot_comparison(self, self._problem)
+        return plot_comparison(self, self._problem, self._curves)
 
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write the tables as CSV, the figure and the settings: all of them or none."""

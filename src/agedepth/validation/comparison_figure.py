@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from agedepth.plots.style import GREY, INK, new_figure, plain, tidy
 from agedepth.posterior.problem import Problem
-from agedepth.units import Floats, age_label
+from agedepth.units import Calendar, Floats, age_label, in_calendar
 from agedepth.validation.figures import COLOURS, MARKERS
 
 if TYPE_CHECKING:
@@ -25,9 +25,10 @@ _DISAGREEMENT: dict[str, Any] = {"facecolor": GREY, "alpha": 0.2, "linewidth": 0
 _DATE: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.5, "linestyle": "none"}
 
 
-def plot_comparison(comparison: "Comparison", problem: Problem) -> Figure:
+def plot_comparison(comparison: "Comparison", problem: Problem, in_bp: pd.DataFrame) -> Figure:
     """Medians and 95% ranges, their departures from the first model, influences and narrowing."""
-    curves = dict(list(comparison.curves.groupby("model", sort=False)))
+    curves = dict(list(in_bp.groupby("model", sort=False)))
+    shown = dict(list(comparison.curves.groupby("model", sort=False)))
     has_influence = bool(comparison.dates["influence"].notna().any())
     widths = [3, 3, *[1.3] * has_influence, 1.5]
     figure = new_figure((1.3 * sum(widths), 6.6))
@@ -40,7 +41,7 @@ def plot_comparison(comparison: "Comparison", problem: Problem) -> Figure:
     ):
         line: dict[str, Any] = {"color": colour, "ls": _DASHES[index // len(COLOURS) % 4]}
         point: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4}
-        _draw_band(ages, curve, 0.0, line)
+        _draw_band(ages, shown[label], 0.0, line)
         _draw_band(departures, curve, reference["median"].to_numpy(), line)
         own = comparison.dates[comparison.dates["model"] == label]
         if has_influence:
@@ -57,7 +58,7 @@ def plot_comparison(comparison: "Comparison", problem: Problem) -> Figure:
         for ax in (ages, departures):
             ax.axhspan(top - half_step, base + half_step, **_DISAGREEMENT)
         key["Models disagree"] = Patch(**_DISAGREEMENT)
-    _label(axes, problem, plain(first))
+    _label(axes, problem, plain(first), comparison.calendar)
     columns = min(len(key), max(1, 125 // (max(map(len, key)) + 2)))
     figure.legend(key.values(), key, loc="outside lower center", ncols=columns, frameon=False)
     return figure
@@ -75,23 +76,25 @@ def _draw_dates(
 ) -> None:
     table = comparison.chronologies[first].dates()
     own = table[["unmodelled_median", "unmodelled_lo95", "unmodelled_hi95"]].to_numpy().T
+    shown = in_calendar(own, comparison.calendar, problem.dates.age_unit)
     # The departures keep the scale of the curves, which one far outlier would crush.
     departures.set_xlim(departures.get_xlim())
-    for ax, origin in ((ages, 0.0), (departures, table["modelled_median"].to_numpy())):
-        median, low, high = own - origin
+    apart = own - table["modelled_median"].to_numpy()
+    for ax, (median, low, high) in ((ages, shown), (departures, apart)):
         ax.hlines(problem.dates.positions, low, high, color=INK, lw=0.7, zorder=4)
         ax.plot(median, problem.dates.positions, zorder=4, **_DATE)
 
 
-def _label(axes: list[Axes], problem: Problem, first: str) -> None:
+def _label(axes: list[Axes], problem: Problem, first: str, calendar: Calendar) -> None:
     dates, (top, base) = problem.dates, problem.informed
     margin = 0.03 * (base - top)
     axes[0].set_ylim(*problem.section.downward([base + margin, top - margin]))
     unit = f" ({plain(dates.depth_unit)})" if dates.depth_unit else ""
     axes[0].set_ylabel(f"{dates.axis.capitalize()}{unit}")
+    axes[0].xaxis.set_inverted(calendar == "ce")
     axes[0].ticklabel_format(useOffset=False, style="plain")
     words = [
-        ("Medians and 95% ranges", f"Age ({age_label('bp', dates.age_unit)})"),
+        ("Medians and 95% ranges", f"Age ({age_label(calendar, dates.age_unit)})"),
         (f"Departure from {first}", f"Older by ({problem.duration_unit})"),
         *[("Influence of a date", "Shift without it (sd)")] * (len(axes) - 3),
         ("One more date", "Variance removed (%)"),

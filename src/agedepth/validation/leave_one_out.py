@@ -18,13 +18,13 @@ from agedepth.evidence.dates import Dates
 from agedepth.inference.chains import Progress, Sampling
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL
+from agedepth.parallel.executor import MAX_JOBS, run_each
 from agedepth.posterior.problem import Problem, pose
 from agedepth.posterior.queries import round_step
 from agedepth.posterior.tables import default_positions
 from agedepth.section import Section
 from agedepth.settings import Settings
 from agedepth.units import Floats
-from agedepth.validation.executor import MAX_JOBS, run_each
 from agedepth.validation.importance import reweight
 from agedepth.validation.refits import Prediction, Refit, attempt, carry_out, pooled_ages
 from agedepth.validation.study import ModelLike, as_model

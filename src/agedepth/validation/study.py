@@ -17,11 +17,12 @@ from agedepth.errors import InputError
 from agedepth.inference.chains import Progress, Sampling
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL, make_model
+from agedepth.parallel.cluster import connected
+from agedepth.parallel.executor import MAX_JOBS, run_each
 from agedepth.settings import Settings
 from agedepth.validation.dating import Dating
-from agedepth.validation.executor import MAX_JOBS, run_each
 from agedepth.validation.results import Validation
-from agedepth.validation.trials import Case, Outcome, Probes, Trial, carry_out
+from agedepth.validation.trials import Case, Outcome, Probes, Trial, carry_out, lost
 from agedepth.validation.truth_tables import read_truth
 from agedepth.validation.truths import Kind, Sediment, Truth
 
@@ -55,6 +56,7 @@ def validate(
     sampling: Sampling | None = None,
     jobs: int = 1,
     executor: Executor | None = None,
+    scheduler: str | None = None,
     progress: bool | Progress = True,
 ) -> Validation:
     """Date known cores by simulation, fit every model to every set of dates, and score the fits.
@@ -72,6 +74,7 @@ def validate(
         sampling: As for `fit`.
         jobs: How many fits run at once, each in a process. It does not change the results.
         executor: Workers to use instead of those processes. `jobs` then says how many it has.
+        scheduler: The address of a Dask scheduler, whose workers are used instead.
         progress: As for `fit`.
 
     Raises:
@@ -90,13 +93,14 @@ def validate(
     datings = list(named_models("dates", dates, _as_dating).values())
     trials = _plan(study, sources, labelled, datings)
     outcomes: dict[Trial, Outcome] = {}
-    with reporting(progress) as report:
+    with connected(scheduler, executor) as workers, reporting(progress) as report:
         run_each(
             carry_out,
             trials,
             outcomes.__setitem__,
             jobs=min(study.jobs, len(trials)),
-            executor=executor,
+            executor=workers,
+            lose=lambda trial, loss: outcomes.update({trial: lost(trial, loss.message)}),
             tick=lambda: report(f"Running {len(trials):,} fits", len(outcomes) / len(trials)),
         )
     settings = study.model_dump(mode="json", exclude_none=True) | {

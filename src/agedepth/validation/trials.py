@@ -155,6 +155,12 @@ def carry_out(trial: Trial) -> Outcome:
     return outcome
 
 
+def lost(trial: Trial, why: str) -> Outcome:
+    """The outcome of a trial whose process died."""
+    row = {"status": "failed", "message": f"No result: {why}.", "seed": trial.seed}
+    return Outcome(row | trial.keys | {"cpu_seconds": np.nan}, [], None)
+
+
 def _judge(trial: Trial, truth: Truth, chronology: Chronology) -> Outcome:
     probes = Probes.of(truth, trial.window)
     ages = chronology.ages(probes.depths).to_numpy().reshape(-1, probes.depths.size)

@@ -1,0 +1,1 @@
+"""Many independent tasks, on local processes or on a Dask cluster."""
