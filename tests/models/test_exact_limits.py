@@ -80,5 +80,5 @@ def test_dates_that_clam_left_out_are_drawn_as_such():
     dates = calendar([0, 10, 20, 30], [100, 900, 500, 700], 20)
     (ax,) = plot_age_depth(fit(dates, ad.Clam(outliers=[2])).posterior).axes
     assert "Date left out" in [text.get_text() for text in ax.get_legend().get_texts()]
-    grey = [to_hex(colour) == to_hex(GREY) for colour in ax.collections[0].get_edgecolor()]
-    assert grey == [False, True, False, False]
+    colours = [to_hex(shape.get_edgecolor()[0]) for shape in ax.collections[1:]]
+    assert [colour == to_hex(GREY) for colour in colours] == [False, False, False, True]

@@ -1,5 +1,6 @@
 """Checks on what users pass to queries."""
 
+from numbers import Integral
 from typing import Any, get_args
 
 import numpy as np
@@ -23,6 +24,21 @@ def as_numbers(name: str, values: ArrayLike) -> Floats:
     return numbers
 
 
+def as_number(name: str, value: float) -> float:
+    """One finite number."""
+    numbers = as_numbers(name, value)
+    if numbers.size != 1:
+        raise InputError(f"{name} must be one number, not {numbers.size}.")
+    return float(numbers[0])
+
+
+def as_count(name: str, value: int | None) -> int | None:
+    """A whole number from 1 up, or None."""
+    if value is not None and not (isinstance(value, Integral) and value >= 1):
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+    return value
+
+
 def as_thickness(thickness: ArrayLike | None, depths: Floats) -> Floats | None:
     """One thickness for each depth, from one for all or one for each."""
     if thickness is None:
@@ -35,10 +51,10 @@ def as_thickness(thickness: ArrayLike | None, depths: Floats) -> Floats | None:
 
 def as_window(window: float) -> float:
     """The width of a window."""
-    (width,) = as_numbers("window", window)[:1]
+    width = as_number("window", window)
     if width <= 0:
         raise InputError(f"window must be above 0, not {window!r}.")
-    return float(width)
+    return width
 
 
 def check_choice(name: str, value: str, choices: Any) -> None:

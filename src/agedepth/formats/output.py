@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from agedepth.errors import InputError
 
@@ -95,14 +97,21 @@ def new_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
             source.replace(destination)
 
 
-def write_csv(table: "pd.DataFrame", path: PathLike, overwrite: bool = False) -> None:
-    """Write a table, with an apostrophe before any text that a spreadsheet would run."""
+def csv_text(table: "pd.DataFrame", **layout: Any) -> str:
+    """A table as CSV, with an apostrophe before any text that a spreadsheet would run."""
 
     def as_text(cell: object) -> object:
         return re.sub(_FORMULA_START, "'", cell) if isinstance(cell, str) else cell
 
     safe = table.rename(columns=as_text)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].map(as_text)
+    for place, kind in enumerate(safe.dtypes):  # by place, since users' headings can repeat
+        if kind.kind not in "biuf":
+            cells = [as_text(cell) for cell in safe.iloc[:, place]]
+            safe.isetitem(place, np.fromiter(cells, dtype=object))
+    return str(safe.to_csv(index=False, float_format="%.10g", lineterminator="\n", **layout))
+
+
+def write_csv(table: "pd.DataFrame", path: PathLike, overwrite: bool = False) -> None:
+    """Write the `csv_text` of a table, in UTF-8."""
     with new_file(path, overwrite) as scratch:
-        safe.to_csv(scratch, index=False, float_format="%.10g", lineterminator="\n")
+        scratch.write_bytes(csv_text(table).encode())

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import Transform
 
 from agedepth.errors import InputError
+from agedepth.plots.figure import name_years
 from agedepth.plots.style import BLUE, GREY, INK, VERMILION, figure_of, new_axes, plain
 from agedepth.radiocarbon import age_to_f14c
 from agedepth.radiocarbon.calibration import CalibratedDates
@@ -152,11 +152,5 @@ def _label_ages(ax: Axes, calendar: Calendar, young: float, old: float) -> None:
         ax.ticklabel_format(axis="x", useOffset=False)
         ax.set_xlabel(f"Calibrated age ({age_label(calendar)})")
         return
-    # There is no year 0, so round years BCE lie one off the round astronomical years.
-    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
-    ticks = np.unique([year + (year <= 0) for year in locator.tick_values(left, right)])
-    ax.set_xticks(ticks[(ticks >= left) & (ticks <= right)])
-    ax.xaxis.set_major_formatter(
-        FuncFormatter(lambda year, _: f"{year:.0f} CE" if year > 0 else f"{1 - year:.0f} BCE")
-    )
+    name_years(ax.xaxis)
     ax.set_xlabel("Calibrated date")

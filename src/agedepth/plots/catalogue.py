@@ -1,18 +1,27 @@
-"""The figures that only some fits have. Each reaches `Chronology.figure` and the report."""
+"""The further figures of a fit. Each reaches `Chronology.figure` and the report."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from agedepth.plots.estimates import MOST_HORIZONS, plot_hiatuses, plot_horizons
-from agedepth.plots.parameters import plot_traces
+from agedepth.plots.chart import Chart
+from agedepth.plots.estimates import MOST_HORIZONS, hiatus_charts, horizon_charts
+from agedepth.plots.parameters import diagnostic_charts, plot_traces, prior_charts
+from agedepth.plots.proxies import rate_by_depth_chart, usual_rate_unit
 from agedepth.plots.rates import plot_layer_rates, plot_rates
 from agedepth.plots.records import plot_records, plot_tuned
+from agedepth.posterior.queries import default_depth_window
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import default_horizons
-from agedepth.units import Calendar
+from agedepth.posterior.timescale import Timescale
+from agedepth.units import AgeUnit, Calendar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class View(NamedTuple):
@@ -21,24 +30,39 @@ class View(NamedTuple):
     posterior: Posterior
     calendar: Calendar = "bp"
     horizons: pd.DataFrame | None = None
+    age_unit: AgeUnit | None = None
+    ax: Axes | None = None
+
+    @property
+    def scale(self) -> Timescale:
+        """How its ages are shown."""
+        return Timescale(self.posterior.problem.dates.age_unit, self.calendar, self.age_unit)
 
 
 class Entry(NamedTuple):
-    """A figure: its heading, how to read it, whether a fit has it, and how to draw it."""
+    """A figure: its heading, how to read it, whether a fit has it, and how to draw it.
+
+    Charts are the quicker kind, since the report leaves their drawing to the browser.
+    """
 
     title: str
     help: str
     applies: Callable[[View], object]
-    draw: Callable[[View], Figure]
+    draw: Callable[[View], Figure | list[Chart]]
 
 
 def _has_records(view: View) -> object:
     return view.posterior.problem.cycles
 
 
-def _horizons(view: View) -> Figure:
+def _horizons(view: View) -> list[Chart]:
     horizons = default_horizons(view.posterior) if view.horizons is None else view.horizons
-    return plot_horizons(view.posterior, horizons, view.calendar)
+    return horizon_charts(view.posterior, horizons, view.scale)
+
+
+def _accumulation(view: View) -> list[Chart]:
+    window = default_depth_window(view.posterior)
+    return [rate_by_depth_chart(view.posterior, view.scale, usual_rate_unit(view.scale), window)]
 
 
 FIGURES = {
@@ -47,33 +71,40 @@ FIGURES = {
         "Brighter is stronger. The dashed white lines are where the median rate puts the targets, "
         "and should follow bright tracks. Boundaries are dotted, and hiatuses solid.",
         _has_records,
-        lambda view: plot_records(view.posterior),
+        lambda view: plot_records(view.posterior, view.ax),
     ),
     "layer_rates": Entry(
         "Rates by layer",
         "Each panel spans the layer's allowed rates. Separate peaks are rival readings of the "
         "cycles, and the dates weigh them.",
         lambda view: "layer_rates" in view.posterior.draws.tables,
-        lambda view: plot_layer_rates(view.posterior),
+        lambda view: plot_layer_rates(view.posterior, view.ax),
     ),
     "rates": Entry(
         "Rates by depth",
         "The blue is darker where a rate is more probable for that depth.",
         _has_records,
-        lambda view: plot_rates(view.posterior),
+        lambda view: plot_rates(view.posterior, view.ax),
+    ),
+    "accumulation": Entry(
+        "Accumulation",
+        "A rough curve has no rate at a point, so this is the mean over a window, without hiatuses "
+        "and slumps.",
+        lambda view: True,
+        _accumulation,
     ),
     "hiatuses": Entry(
         "Hiatuses",
         "The lines are the median and the 95% range.",
         lambda view: view.posterior.draws.ensemble.jump_duration.size,
-        lambda view: plot_hiatuses(view.posterior),
+        lambda view: hiatus_charts(view.posterior, view.scale),
     ),
     "tuned": Entry(
         "The record after tuning",
         "The record on its median ages, with the targets dashed. The fit moved power to the "
         "targets, so peaks there do not prove that the cycles are astronomical.",
         _has_records,
-        lambda view: plot_tuned(view.posterior),
+        lambda view: plot_tuned(view.posterior, view.ax),
     ),
     "horizons": Entry(
         "Predicted horizons",
@@ -86,7 +117,21 @@ FIGURES = {
         "Traces and densities",
         "Each colour is a chain. They should overlap, and all visit every band.",
         lambda view: _has_records(view) and view.posterior.draws.parameters,
-        lambda view: plot_traces(view.posterior),
+        lambda view: plot_traces(view.posterior, view.ax),
+    ),
+    "priors": Entry(
+        "Priors and posteriors",
+        "Where a posterior matches its prior, the dates say little and the setting decides. Where "
+        "it lies in the prior's tail, the two conflict.",
+        lambda view: view.posterior.draws.parameters,
+        lambda view: prior_charts(view.posterior),
+    ),
+    "diagnostics": Entry(
+        "Diagnostics",
+        "R-hat compares the chains, and must stay under the dashed line. The effective numbers of "
+        "draws must stay above theirs.",
+        lambda view: True,
+        lambda view: diagnostic_charts(view.posterior, view.scale),
     ),
 }
 

@@ -1,61 +1,56 @@
-"""Figures of single estimates: the durations of hiatuses, and the ages of horizons."""
-
-from collections.abc import Sequence
-from math import ceil, floor, log10
+"""Charts of single estimates: the durations of hiatuses, and the ages of horizons."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from agedepth.plots.style import BLUE, INK, new_figure, plain, tidy
+from agedepth.plots.chart import DASHED, Axis, Chart, Mark, age_axis, padded, steps, warning_of
+from agedepth.plots.style import BLUE
 from agedepth.posterior.hiatuses import describe_group, hiatus_groups
 from agedepth.posterior.queries import ages_at
 from agedepth.posterior.result import Posterior
-from agedepth.units import Calendar, Floats, age_label, in_calendar
+from agedepth.posterior.timescale import Timescale, describe_estimate
+from agedepth.units import Floats
 
 MOST_HORIZONS = 24
-_PANELS_IN_A_ROW = 3
+_BINS = 50
 
 
-def plot_hiatuses(posterior: Posterior) -> Figure:
+def hiatus_charts(posterior: Posterior, scale: Timescale) -> list[Chart]:
     """The duration of each hiatus, or the sum of those that no date separates."""
     problem, ensemble = posterior.problem, posterior.draws.ensemble
-    panels = [
-        (describe_group(problem, ensemble, group), ensemble.jump_duration[..., group].sum(axis=-1))
-        for group in hiatus_groups(problem, ensemble)
-    ]
-    return _densities(panels, f"Duration ({problem.duration_unit})")
+    charts = []
+    for group in hiatus_groups(problem, ensemble):
+        draws = scale.factor * ensemble.jump_duration[..., group].sum(axis=-1)
+        limits, estimate, y, marks = _density(draws)
+        said = describe_estimate(*estimate, scale.duration_unit)
+        title = f"{describe_group(problem, ensemble, group)}\n{said}"
+        x = Axis(f"Duration ({scale.duration_unit})", *limits)
+        charts.append(Chart(x, y, marks, title, warning_of(posterior)))
+    return charts
 
 
-def plot_horizons(posterior: Posterior, horizons: pd.DataFrame, calendar: Calendar) -> Figure:
+def horizon_charts(posterior: Posterior, horizons: pd.DataFrame, scale: Timescale) -> list[Chart]:
     """The age of each of the first horizons, with the error of its position."""
     problem, shown = posterior.problem, horizons.head(MOST_HORIZONS)
     ages = ages_at(posterior, shown["depth"].to_numpy(), shown["thickness"].to_numpy())
-    ages = in_calendar(ages, calendar, problem.dates.age_unit)
     places = map(problem.describe, problem.section.downward(shown["depth"]))
-    titles = [
-        place if place.split()[0] == name else f"{name[:30]}, {place}"
-        for name, place in zip(shown["id"], places, strict=True)
-    ]
-    panels = list(zip(titles, np.moveaxis(ages, 2, 0), strict=True))
-    return _densities(panels, f"Age ({age_label(calendar, problem.dates.age_unit)})")
+    charts = []
+    for name, place, draws in zip(shown["id"], places, np.moveaxis(ages, 2, 0), strict=True):
+        limits, estimate, y, marks = _density(scale.ages(draws))
+        title = place if place.split()[0] == name else f"{name[:30]}, {place}"
+        title += f"\n{scale.describe(*estimate)}"
+        charts.append(Chart(age_axis(scale, *limits), y, marks, title, warning_of(posterior)))
+    return charts
 
 
-def _densities(panels: Sequence[tuple[str, Floats]], label: str) -> Figure:
-    columns = min(len(panels), _PANELS_IN_A_ROW)
-    rows = ceil(len(panels) / columns)
-    figure = new_figure((max(4.5, 3 * columns), 2.5 * rows))
-    for index, (title, draws) in enumerate(panels):
-        ax = tidy(figure.add_subplot(rows, columns, index + 1))
-        first, low, median, high, last = np.quantile(draws, [0.0005, 0.025, 0.5, 0.975, 0.9995])
-        ax.stairs(*np.histogram(draws, 50, (first, last)), fill=True, color=BLUE, alpha=0.55)
-        for value, style in ((low, "--"), (median, "-"), (high, "--")):
-            ax.axvline(value, color=INK, lw=0.8, ls=style)
-        digits = max(0, 2 - floor(log10(high - low))) if high > low else 3
-        estimate = f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-        ax.set_title(f"{plain(title)}\n{estimate}", fontsize="medium")
-        ax.set(xlabel=label, yticks=[])
-        ax.spines["left"].set_visible(False)
-        ax.ticklabel_format(axis="x", useOffset=False)
-        ax.locator_params(axis="x", nbins=4)
-    return figure
+def _density(
+    draws: Floats,
+) -> tuple[tuple[float, float], tuple[float, float, float], Axis, list[Mark]]:
+    """The limits, the median and 95% range, the vertical axis and the marks of a histogram."""
+    first, low, median, high, last = np.quantile(draws, [0.0005, 0.025, 0.5, 0.975, 0.9995])
+    limits = padded([first, last])
+    counts, edges = np.histogram(draws, _BINS, limits)
+    marks = [Mark("area", *steps(counts, edges), BLUE, width=0, opacity=0.55)]
+    for value, dashes in ((low, DASHED), (median, ()), (high, DASHED)):
+        marks.append(Mark("rule", [value], width=0.8, dashes=dashes))
+    return limits, (median, low, high), Axis("", 0, 1.05 * counts.max(), "hidden"), marks

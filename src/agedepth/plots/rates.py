@@ -1,17 +1,33 @@
 """Figures of the rate of sedimentation, in m/Myr, by depth and by layer."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from math import ceil
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from agedepth.models.astrobayes import AstroBayes
-from agedepth.plots.style import BLUE, GREY, INK, ORANGE, SKY, new_figure, plain, tidy
+from agedepth.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    SKY,
+    figure_of,
+    key_above,
+    new_axes,
+    new_panels,
+    plain,
+)
 from agedepth.posterior.queries import reported_range, time_per_depth
 from agedepth.posterior.result import Posterior
 from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT, Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _ROWS, _BINS, _CURVES = 240, 160, 2000
 
@@ -44,7 +60,7 @@ def mark_breaks(ax: Axes, posterior: Posterior, on_image: bool = False) -> None:
         ax.axhline(position, color=SKY if on_image else GREY, lw=1.3, ls=style)
 
 
-def plot_rates(posterior: Posterior) -> Figure:
+def plot_rates(posterior: Posterior, ax: Axes | None = None) -> Figure:
     """The density of the rate at each depth, which shows rival rates side by side."""
     positions, rates = rates_by_depth(posterior)
     known = np.isfinite(rates).all(axis=0)
@@ -52,8 +68,7 @@ def plot_rates(posterior: Posterior) -> Figure:
     edges = np.linspace(low, high, _BINS + 1)
     counts = np.array([np.histogram(column, edges)[0] for column in np.nan_to_num(rates.T)])
     shade = np.sqrt(counts / np.maximum(counts.max(axis=1, keepdims=True), 1))
-    figure = new_figure((6.5, 5))
-    ax = tidy(figure.add_subplot())
+    ax = new_axes(ax, (6.5, 5))
     centres = (edges[1:] + edges[:-1]) / 2
     ax.pcolormesh(centres, positions, shade, cmap="Blues", shading="nearest", rasterized=True)
     median, *limits = np.quantile(rates, [0.5, 0.025, 0.975], axis=0)
@@ -62,30 +77,33 @@ def plot_rates(posterior: Posterior) -> Figure:
     mark_breaks(ax, posterior)
     depth_axis(ax, posterior)
     ax.set(xlabel="Rate (m/Myr)", xlim=(low, high))
-    figure.legend(frameon=False, fontsize="small", ncols=2, loc="outside upper right")
-    return figure
+    key_above(ax, dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True)))
+    return figure_of(ax)
 
 
-def plot_layer_rates(posterior: Posterior) -> Figure:
+def plot_layer_rates(posterior: Posterior, ax: Axes | None = None) -> Figure:
     """Each layer's rate over its allowed range: from the record alone, and with the dates."""
     model = AstroBayes(**{name: v for name, v in posterior.model.items() if name != "name"})
     strata, scores = model.strata(posterior.problem), model.scores(posterior.problem)
     columns = min(len(strata), 2)
     rows = ceil(len(strata) / columns)
-    figure = new_figure((9, 0.3 + 2.1 * rows))
+    panels = new_panels(ax, (9, 0.3 + 2.1 * rows), rows, columns).ravel()
+    for spare in panels[len(strata) :]:
+        spare.remove()
     for layer, limits in enumerate(strata.limits):
-        ax = tidy(figure.add_subplot(rows, columns, layer + 1))
+        panel = panels[layer]
         draws = posterior.draws.parameters[f"rate_{layer + 1}"].draws
         counts, edges = np.histogram(draws, _BINS, limits)
         rates, density = scores.rate_density(layer)
         below = np.interp(edges, rates, np.append(0, np.cumsum(density * np.diff(rates))))
-        ax.stairs(counts / draws.size, edges, fill=True, color=BLUE, alpha=0.6, label="Posterior")
-        ax.stairs(np.diff(below), edges, color=ORANGE, lw=1, label="Record alone")
-        ax.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))
-        ax.set(xlabel="Rate (m/Myr)", xlim=limits, ylim=(0, None), yticks=[])
-        ax.set_title(strata.describe(layer), loc="left", fontsize="medium")
-        ax.spines["left"].set_visible(False)
-    figure.supylabel("Probability (square-root scale)", fontsize="medium")
-    key = figure.axes[0].get_legend_handles_labels()
-    figure.legend(*key, frameon=False, fontsize="small", ncols=2, loc="outside upper right")
-    return figure
+        panel.stairs(
+            counts / draws.size, edges, fill=True, color=BLUE, alpha=0.6, label="Posterior"
+        )
+        panel.stairs(np.diff(below), edges, color=ORANGE, lw=1, label="Record alone")
+        panel.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))
+        panel.set(xlabel="Rate (m/Myr)", xlim=limits, ylim=(0, None), yticks=[])
+        panel.set_title(plain(strata.describe(layer)), loc="left", fontsize="medium")
+        panel.spines["left"].set_visible(False)
+        panel.set_ylabel("√probability")
+    panels[0].legend(frameon=False, fontsize="small")
+    return figure_of(panels[0])

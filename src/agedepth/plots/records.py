@@ -1,25 +1,32 @@
 """Figures of a fit's cyclic records, by depth and after tuning."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.figure import Figure
 
 from agedepth.plots.rates import depth_axis, mark_breaks, rates_by_depth
 from agedepth.plots.spectra import draw_evolutive, draw_power, mark_targets
-from agedepth.plots.style import INK, new_figure, plain, tidy
+from agedepth.plots.style import INK, figure_of, new_panels, plain
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tuning import tuned_record
 from agedepth.spectra import EvolutiveSpectrum, Record, evolutive_spectrum, periodogram
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _WINDOW_MYR = 0.3  # three cycles of short eccentricity
 _FEWEST_POINTS = 16
 _BEYOND_TARGETS = 1.25
 
 
-def plot_records(posterior: Posterior) -> Figure:
+def plot_records(posterior: Posterior, ax: Axes | None = None) -> Figure:
     """Each record beside its evolutive spectrum, with where the fitted rates put the targets."""
     problem = posterior.problem
-    figure = new_figure((9, 5.5 * len(problem.cycles)))
-    rows = figure.subplots(len(problem.cycles), 2, sharey=True, width_ratios=[1, 3], squeeze=False)
+    count = len(problem.cycles)
+    rows = new_panels(ax, (9, 5.5 * count), count, 2, width_ratios=[1, 3])
     positions, rates = rates_by_depth(posterior)
     known = np.isfinite(rates).all(axis=0)
     rate = np.where(known, np.median(np.where(known, rates, 1), axis=0), np.nan)
@@ -29,7 +36,9 @@ def plot_records(posterior: Posterior) -> Figure:
         def place(metres: np.ndarray, unit: float = cycles.metres) -> np.ndarray:
             return problem.section.downward(problem.section.with_slumps(metres / unit))
 
-        tidy(trace).plot(record.values, place(record.positions), color=INK, lw=0.6)
+        image.sharey(trace)
+        image.tick_params(labelleft=False)
+        trace.plot(record.values, place(record.positions), color=INK, lw=0.6)
         trace.set_xlabel(plain(f"{cycles.name}, as prepared"))
         tracks = cycles.targets.frequency / rate[:, None]
         image.plot(tracks, positions, color="white", lw=0.6, ls=(0, (3, 3)))
@@ -41,22 +50,21 @@ def plot_records(posterior: Posterior) -> Figure:
         mark_breaks(trace, posterior)
         mark_breaks(image, posterior, on_image=True)
         depth_axis(trace, posterior)
-    return figure
+    return figure_of(rows[0, 0])
 
 
-def plot_tuned(posterior: Posterior) -> Figure:
+def plot_tuned(posterior: Posterior, ax: Axes | None = None) -> Figure:
     """Each record on its median ages, with its periodogram and its evolutive spectrum."""
     problem = posterior.problem
-    figure = new_figure((9, 7 * len(problem.cycles)))
-    panels = figure.subfigures(len(problem.cycles), squeeze=False)[:, 0]
+    count = len(problem.cycles)
+    ratios = {"width_ratios": [1, 3], "height_ratios": [1, 2] * count}
+    panels = new_panels(ax, (9, 7 * count), 2 * count, 2, **ratios).reshape(count, 4)
     for index, (panel, cycles) in enumerate(zip(panels, problem.cycles, strict=True)):
         assert cycles.targets is not None
         record = tuned_record(posterior, index)
         highest = min(_BEYOND_TARGETS * cycles.targets.frequency.max(), record.nyquist)
-        (key, power), (trace, image) = panel.subplots(
-            2, 2, width_ratios=[1, 3], height_ratios=[1, 2]
-        )
-        draw_power(tidy(power), periodogram(record, padding=4), highest)
+        key, power, trace, image = panel
+        draw_power(power, periodogram(record, padding=4), highest)
         mark_targets(power, cycles.targets)
         power.set_ylim(bottom=0)
         power.set_title(plain(cycles.label), loc="right", fontsize="small")
@@ -64,7 +72,7 @@ def plot_tuned(posterior: Posterior) -> Figure:
         key.legend(
             *power.get_legend_handles_labels(), frameon=False, fontsize="small", loc="center"
         )
-        tidy(trace).plot(record.values, record.positions, color=INK, lw=0.6)
+        trace.plot(record.values, record.positions, color=INK, lw=0.6)
         trace.set(xlabel=plain(cycles.name), ylabel="Median age (Ma)")
         trace.ticklabel_format(axis="y", useOffset=False)
         if spectrum := _evolutive(record, 1.5 * _WINDOW_MYR, highest):
@@ -72,11 +80,11 @@ def plot_tuned(posterior: Posterior) -> Figure:
             image.set_xlabel(f"Frequency (cycles/Myr), in a window of {spectrum.window:.2g} Myr")
         mark_targets(image, cycles.targets, on_image=True)
         image.tick_params(labelleft=False)
-        for ax in (trace, image):
-            ax.set_ylim(record.positions[[-1, 0]])
-        for ax in (power, image):
-            ax.set_xlim(0, highest)
-    return figure
+        for upright in (trace, image):
+            upright.set_ylim(record.positions[[-1, 0]])
+        for spectral in (power, image):
+            spectral.set_xlim(0, highest)
+    return figure_of(panels[0, 0])
 
 
 def _evolutive(record: Record, window: float, highest: float) -> EvolutiveSpectrum | None:

@@ -1,11 +1,12 @@
 """Figures of spectra, which need no fit."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from itertools import cycle
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from agedepth.plots.style import (
     BLUE,
@@ -22,6 +23,10 @@ from agedepth.plots.style import (
 from agedepth.spectra import Envelope, EvolutiveSpectrum, RateScores, Record, Targets, TimeOpt
 from agedepth.spectra.power import Multitaper, Spectrum
 from agedepth.units import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _CYCLE_COLOURS = (BLUE, GREEN, ORANGE, PURPLE)
 _MOST_ROWS = 1000
