@@ -66,6 +66,9 @@ class Chart(NamedTuple):
     warning: str = ""
 
 
+EXTRAPOLATED = Mark("hatch", colour="#d0d0d0", label="Extrapolated")
+
+
 def padded(values: ArrayLike, share: float = 0.03) -> tuple[float, float]:
     """Limits a little beyond the least and the greatest finite value."""
     finite = np.asarray(values, dtype=float)
@@ -131,7 +134,7 @@ def section_marks(posterior: Posterior, upright: bool = True) -> list[Mark]:
     section = problem.section
     (top, base), (first, last) = reported_range(posterior), problem.informed
     beyond = [section.downward(ends) for ends in ((top, first), (last, base)) if ends[1] > ends[0]]
-    marks = [Mark("hatch", y=ends, colour="#d0d0d0", label="Extrapolated") for ends in beyond]
+    marks = [EXTRAPOLATED._replace(y=ends) for ends in beyond]
     marks += [Mark("span", y=ends, opacity=0.11, label="Slump") for ends in section.slumps]
     for level in section.breaks:
         label, dashes = ("Hiatus", LONG_DASHED) if level.hiatus else ("Boundary", DOTTED)

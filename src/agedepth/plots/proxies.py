@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from agedepth.plots.chart import (
+    EXTRAPOLATED,
     Axis,
     Chart,
     Mark,
@@ -46,7 +47,8 @@ def proxy_chart(posterior: Posterior, proxy: Proxy, scale: Timescale) -> Chart:
     marks = [*bands(ages, table, BLUE), Mark("line", *line, label="On median ages", width=0.7)]
     if len(medians) <= _MOST_DOTS:
         marks.append(Mark("dots", medians, series.values[0], width=2.5))
-    return _against_age(posterior, scale, ages, Axis(proxy.name, *padded(line[1], 0.05)), marks)
+    y = Axis(proxy.name, *padded(line[1], 0.05))
+    return _against_age(posterior, scale, proxy.positions, ages, y, marks)
 
 
 def proxy_bars_chart(posterior: Posterior, proxy: Proxy, scale: Timescale) -> Chart:
@@ -59,7 +61,9 @@ def proxy_bars_chart(posterior: Posterior, proxy: Proxy, scale: Timescale) -> Ch
         marks.append(Mark("line", ends, heights, BLUE, f"{level}% range", width, opacity=opacity))
     marks.append(Mark("dots", scale.ages(table["median"]), proxy.values, INK, "Median age", 3))
     y = Axis(proxy.name, *padded(proxy.values, 0.05))
-    return _against_age(posterior, scale, scale.ages(table[["lo95", "hi95"]]), y, marks)
+    return _against_age(
+        posterior, scale, proxy.positions, scale.ages(table[["lo95", "hi95"]]), y, marks
+    )
 
 
 def flux_chart(posterior: Posterior, proxy: Proxy, scale: Timescale, window: float) -> Chart:
@@ -68,7 +72,7 @@ def flux_chart(posterior: Posterior, proxy: Proxy, scale: Timescale, window: flo
     ages, table = _envelope(series._replace(values=series.values / scale.factor), scale)
     label = f"Flux\n{proxy.name} × {_rate_unit(posterior, scale, 'depth/time')}"
     y = Axis(label, *padded([0, *table["lo95"], *table["hi95"]]))
-    chart = _against_age(posterior, scale, ages, y, _ranges(ages, table))
+    chart = _against_age(posterior, scale, series.positions, ages, y, _ranges(ages, table))
     return chart._replace(title=_window_title(posterior, window))
 
 
@@ -82,7 +86,7 @@ def rate_by_age_chart(
     rates = rates if unit == "depth/time" else 1 / rates
     ages, table = _envelope(series._replace(values=rates), scale)
     y = _rate_axis(posterior, scale, unit, table)
-    chart = _against_age(posterior, scale, ages, y, _ranges(ages, table))
+    chart = _against_age(posterior, scale, series.positions, ages, y, _ranges(ages, table))
     return chart._replace(title=_window_title(posterior, window))
 
 
@@ -134,7 +138,12 @@ def _ranges(at: Floats, table: pd.DataFrame) -> list[Mark]:
 
 
 def _against_age(
-    posterior: Posterior, scale: Timescale, ages: Floats, y: Axis, marks: list[Mark]
+    posterior: Posterior,
+    scale: Timescale,
+    positions: Floats,
+    ages: Floats,
+    y: Axis,
+    marks: list[Mark],
 ) -> Chart:
     """Add the axis of age, and mark the hiatuses and extrapolated stretches by their medians."""
     problem, ensemble = posterior.problem, posterior.draws.ensemble
@@ -145,12 +154,13 @@ def _against_age(
         if ends.max() > ages.min() and ends.min() < ages.max():
             behind.append(Mark("span", ends, colour=ORANGE, label="Hiatus", opacity=0.15))
     dated = ages_at(posterior, problem.section.downward(problem.informed))
-    first, last = np.sort(scale.ages(np.median(dated, axis=(0, 1))))
-    slack = 0.02 * (x.end - x.start)
-    if ages.min() < first - slack:
-        behind.append(Mark("hatch", [x.start, first], colour="#d0d0d0", label="Extrapolated"))
-    if ages.max() > last + slack:
-        behind.append(Mark("hatch", [last, x.end], colour="#d0d0d0", label="Extrapolated"))
+    first, last = scale.ages(np.median(dated, axis=(0, 1)))
+    youngest, oldest = (x.end, x.start) if scale.calendar == "ce" else (x.start, x.end)
+    top, base = problem.section.downward(positions[[0, -1]])
+    if top < problem.informed[0]:
+        behind.append(EXTRAPOLATED._replace(x=[youngest, first]))
+    if base > problem.informed[1]:
+        behind.append(EXTRAPOLATED._replace(x=[last, oldest]))
     return Chart(x, y, [*behind, *marks], warning=warning_of(posterior))
 
 
