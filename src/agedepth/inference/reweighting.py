@@ -20,8 +20,8 @@ def corrected(
 ) -> Paths:
     """Draws from the proposals times a weight.
 
-    They are an independence Metropolis chain over groups of proposals, which grow until their
-    weights are even. What unevenness is left shows as repeated draws, which diagnostics measure.
+    They are resampled from groups of proposals, which grow until their weights are even. What
+    unevenness is left shows as draws that repeat in a row, which diagnostics measure.
     """
     kept = propose(count)
     total = log_weight(kept)
@@ -36,16 +36,12 @@ def corrected(
         taken = -rng.standard_exponential(count) < logs - total
         for old, new in zip(kept, batch, strict=True):
             old[taken] = new[taken]
-    states = _metropolis(total, rng)
+    states = _resampled(total, rng)
     return Paths._make(part[states] for part in kept)
 
 
-def _metropolis(logs: Floats, rng: np.random.Generator) -> Ints:
-    """The states of a chain that is offered each item in turn, started in its equilibrium."""
-    state = int(np.argmax(logs + rng.gumbel(size=len(logs))))
-    values, states = logs.tolist(), []
-    for offer, allowance in enumerate(rng.standard_exponential(len(logs)).tolist()):
-        if values[offer] + allowance > values[state]:
-            state = offer
-        states.append(state)
-    return np.array(states)
+def _resampled(logs: Floats, rng: np.random.Generator) -> Ints:
+    """Each item as often as its weight asks, to within one, so that no seed makes a draw stick."""
+    below = np.exp(logs - logs.max()).cumsum()
+    marks = (np.arange(len(logs)) + rng.random()) * below[-1] / len(logs)
+    return np.searchsorted(below[:-1], marks, "right")
