@@ -69,7 +69,7 @@ def lay_out(
     student_t: tuple[float, float],
 ) -> list[Batch]:
     """Put dates on grids that suit their errors, so no date's result depends on the others."""
-    error_class = np.floor(np.log2(errors))
+    error_class = np.floor(np.log2(np.maximum(errors, 1e-3)))  # An error may be 0.
     sigmas = _sigmas_to_negligible(*student_t)
     batches = []
     for exponent in np.unique(error_class):
