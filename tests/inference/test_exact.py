@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import gammainc
 
-from agedepth.inference import bridges, cells, exact, passes
+from agedepth.inference import bridges, cells, exact, passes, refinement
 from agedepth.inference.increments import Bank, cut_gamma, log_poisson_gamma, positive_student
 from agedepth.inference.reweighting import corrected
 
@@ -75,7 +75,7 @@ def pose(grid):
 @pytest.fixture(scope="module")
 def solution():
     grid = exact.Grid(np.tile(np.linspace(*LIMITS, 49), (3, 1)), LOG_SHAPES)
-    return exact.solve(pose, grid, LIMITS, lambda *_: None)
+    return refinement.solve(pose, grid, LIMITS, lambda *_: None)
 
 
 def test_marginals_and_draws_match_quadrature(solution):
@@ -138,7 +138,7 @@ def test_gamma_bridges_are_beta_distributed(shape):
 
 def test_poisson_bridges_match_their_definition():
     rng, ends = np.random.default_rng(3), np.tile([0.0, 1.0], (4000, 1))
-    found = bridges.poisson_bridges(ends, ends, np.full(4000, 3.0), np.array([0.1, 0.3]), rng)
+    found = bridges.poisson_bridges(ends, ends, np.full((4000, 1), 3.0), np.array([0.1, 0.3]), rng)
     expected = [
         np.interp(
             0.3,

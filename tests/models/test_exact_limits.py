@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex
 
 import agedepth as ad
 from agedepth.evidence.likelihood import DateLikelihood
-from agedepth.inference import cells, exact
+from agedepth.inference import cells, refinement
 from agedepth.models.overruled import note_overruled, refuse_overruled_end
 from agedepth.plots.age_depth import plot_age_depth
 from agedepth.plots.style import GREY
@@ -26,17 +26,17 @@ def fit(dates, model):
 def test_refining_some_levels_gives_what_refining_all_does(monkeypatch):
     depths = np.arange(8.0) * 10
     dates = calendar(depths, 500 + 20 * depths + [0, 25, -30, 10, 40, -20, 0, 15], 30)
-    solve, grids = exact.solve, []
+    solve, grids = refinement.solve, []
 
     def further(*arguments):
         solution = solve(*arguments, tolerance=0.002)
         grids.append(solution.chain.grid)
         return solution
 
-    monkeypatch.setattr(exact, "solve", further)
+    monkeypatch.setattr(refinement, "solve", further)
     found = []
     for held in (set(), {0, 3, 4, 7}):
-        monkeypatch.setattr(exact, "_fine_enough", lambda *_, held=held: held)
+        monkeypatch.setattr(refinement, "_fine_enough", lambda *_, held=held: held)
         found.append(fit(dates, ad.PSequence()).summary(depths))
     assert [len(set(grid.used)) for grid in grids] == [1, 2]
     for name in ("lo95", "median", "hi95"):

@@ -66,16 +66,16 @@ def gamma_bridges(
 def poisson_bridges(
     levels: Floats, ages: Floats, rate: Floats, places: Floats, rng: np.random.Generator
 ) -> Floats:
-    """Fill in straight pieces that change at `rate`, between (draw, level) levels and ages."""
+    """Fill in straight pieces between (draw, level) levels, changing at a (draw, gap) `rate`."""
     result = np.empty((len(ages), len(places)))
     for draw in range(len(ages)):
         place = 0
         for level in range(levels.shape[1]):
             base, old = levels[draw, level], ages[draw, level]
             top, young = levels[draw, max(level - 1, 0)], ages[draw, max(level - 1, 0)]
-            ends, times = [0.0], [0.0]
+            ends, times, length = [0.0], [0.0], 1 / rate[draw, max(level - 1, 0)]
             while ends[-1] < base - top:
-                ends.append(min(ends[-1] + rng.standard_exponential() / rate[draw], base - top))
+                ends.append(min(ends[-1] + rng.standard_exponential() * length, base - top))
                 times.append(times[-1] + rng.standard_gamma(float(PIECE_SHAPE)))
             piece = 1
             while place < len(places) and places[place] <= base:

@@ -2,42 +2,19 @@
 
 The ages of the levels are then a Markov chain. A pass forwards over cells of age gives the evidence
 for each value of the hyperparameters, a pass backwards the posterior of each level, and sampling
-backwards gives independent draws. The cells of age and of the hyperparameters follow the posterior,
-and are made finer until that no longer changes it.
+backwards gives independent draws. `refinement` finds the cells.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from agedepth.errors import InputError
-from agedepth.inference import cells, passes
+from agedepth.inference import passes
 from agedepth.inference.increments import Bank
 from agedepth.units import Floats, Ints
-
-FIRST_CELLS = 24
-TOLERANCE = 0.02
-"""In `cells.disagreement`, between the last two grids."""
-
-_SETTLED = 0.1
-_MOST_SETTLING = 8
-_LOST = 0.5  # a disagreement of more than an sd
-_MOST_LOST = 3  # refinements in a row
-_USUAL_TRIES = 3
-_MOST_ROUGHNESS_CELLS = 40
-_GROWTH = 1.5
-_ROUGH_GROWTH = 1.3
-_FINE_SHARE = 0.2  # the roughness needs no more cells once none holds more than this
-_KEPT = 0.5
-_HELD_ERROR = 0.75  # of the tolerance
-_NEIGHBOURS = 1  # on each side of a level, which are refined with it
-_MOST_CELLS = 420
-_MOST_WORK = 2e9  # pairs of cells in one solution: some five seconds
-_MOST_STORED = 3e7  # pairs of cells along one rung
-_PILOT_DRAWS = 400
 
 
 class ImpossibleError(ArithmeticError):
@@ -52,12 +29,21 @@ class Stage(NamedTuple):
         laws: The law of each step in the `Bank`, as (rung, step).
         means: The mean time of each step, as (rung, step).
         factors: The row of the likelihood at the end of each step, as (rung, step).
+        roughness: If the stage has a roughness of its own, each rung's cell of that.
     """
 
     log_prior: Floats
     laws: Ints
     means: Floats
     factors: Ints
+    roughness: Ints | None = None
+
+    @classmethod
+    def of_cells(cls, stages: Sequence["Stage"]) -> "Stage":
+        """A stage with a roughness of its own, from its rungs in each cell of that."""
+        cell = np.repeat(np.arange(len(stages)), [len(stage.laws) for stage in stages])
+        log_prior, laws, means, factors = map(np.concatenate, list(zip(*stages, strict=True))[:4])
+        return cls(log_prior, laws, means, factors, cell)
 
 
 class Case(NamedTuple):
@@ -89,6 +75,7 @@ class Grid:
             in C order, are the variants.
         pilot: Some draws of the ages from the last grid, as (draw, level), if there was one.
         padding: How many of each level's last cells are not used, as it needs fewer than others.
+        own_roughness: Of the roughness of each stage that has its own.
     """
 
     edges: Floats
@@ -96,6 +83,7 @@ class Grid:
     scales: tuple[Floats, ...] = ()
     pilot: Floats | None = None
     padding: Ints | int = 0
+    own_roughness: tuple[Floats, ...] = ()
 
     @property
     def cells(self) -> int:
@@ -129,6 +117,7 @@ class _Passed(NamedTuple):
     log_evidence: float
     starts: list[Floats]
     ends: list[Floats]  # (rung, variant, cell), summing to 1 for each stage
+    rungs: list[Floats]  # the posterior of each stage's rungs
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,10 +198,12 @@ class Chain:
             evidence += gained
             starts.append(ends.sum(axis=0))
             all_ends.append(ends)
+        rungs = [all_ends[-1].sum(axis=(1, 2))]
         for number in range(len(case.stages) - 2, -1, -1):
             finish = marginals[firsts[number + 1]] / np.maximum(starts[number + 1], 1e-280)
-            run(number, finish, marginals[firsts[number] : firsts[number + 1] + 1])
-        return _Passed(evidence, starts, all_ends), marginals
+            _, ends = run(number, finish, marginals[firsts[number] : firsts[number + 1] + 1])
+            rungs.insert(0, ends.sum(axis=(1, 2)))
+        return _Passed(evidence, starts, all_ends, rungs), marginals
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,16 +225,19 @@ class Solution:
     passed: Sequence[_Passed]
     error: float = np.inf
 
-    def choose(self, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-        """Draws of the case and of the rung of its last stage."""
-        masses = [
-            weight * passed.ends[-1].sum(axis=(1, 2))
-            for weight, passed in zip(self.weights, self.passed, strict=True)
+    def own_roughness(self) -> list[Floats]:
+        """The probability of each cell of each of `Grid.own_roughness`."""
+        by_case = [
+            [
+                np.bincount(stage.roughness, weight * rungs)
+                for stage, rungs in zip(case.stages, passed.rungs, strict=True)
+                if stage.roughness is not None
+            ]
+            for case, passed, weight in zip(
+                self.chain.cases, self.passed, self.weights, strict=True
+            )
         ]
-        chosen = _pick(np.concatenate(masses), rng.random(count))
-        firsts = np.cumsum([0, *map(len, masses)])
-        case = np.searchsorted(firsts, chosen, "right") - 1
-        return case, chosen - firsts[case]
+        return [np.sum(masses, axis=0) for masses in zip(*by_case, strict=True)]
 
     def draw(self, count: int, rng: np.random.Generator) -> Paths:
         """Independent draws."""
@@ -268,116 +262,7 @@ class Solution:
                 last = first
         return Paths(np.maximum.accumulate(ages, axis=1), case, variant, rungs)
 
-    def next_grid(
-        self,
-        count: int,
-        limits: tuple[float, float],
-        growth: float = 1.0,
-        kept: float = 0.0,
-        held: Collection[int] = (),
-    ) -> Grid:
-        """A grid of `count` cells of age that follows this posterior, but at the levels `held`.
-
-        The roughness gets `growth` times as many cells, if it needs them. `kept` is as in
-        `cells.follow`.
-        """
-        grid, case, by_level = self.chain.grid, self.chain.cases[-1], []
-        rows = np.hstack([case.first_factor, *(stage.factors[0] for stage in case.stages)])
-        for level, used in enumerate(grid.used):
-            new = old = grid.edges[level, : used + 1]
-            if level not in held:
-                mass = self.marginals[level, :, :used]
-                new = cells.follow(old, mass.sum(axis=0), count, limits, kept)
-                if case.group == 0:  # Otherwise a level has no one likelihood.
-                    new = cells.keep_apart(
-                        new, old, mass, self.chain.likelihood[rows[level], :, :used]
-                    )
-            by_level.append(new)
-        edges = np.array([cells.padded(new, count) for new in by_level])
-        padding = np.array([count + 1 - len(new) for new in by_level])
-        by_cell = np.bincount([case.cell for case in self.chain.cases], self.weights).astype(float)
-        joint = self.marginals[0].sum(axis=1).reshape([len(scale) - 1 for scale in grid.scales])
-        masses = [np.moveaxis(joint, axis, 0) for axis in range(joint.ndim)]
-        scales = tuple(
-            cells.follow(old, mass.reshape(len(mass), -1).sum(axis=1), len(mass), None)
-            for old, mass in zip(grid.scales, masses, strict=True)
-        )
-        roughness = grid.roughness
-        if len(by_cell) > 1:
-            coarse = by_cell.max() > _FINE_SHARE * by_cell.sum()
-            wanted = min(round(len(by_cell) * growth**coarse), _MOST_ROUGHNESS_CELLS)
-            roughness = cells.follow(roughness, by_cell, wanted, None)
-        return Grid(edges, roughness, scales, grid.pilot, padding)
-
 
 def _pick(weights: Floats, uniforms: Floats) -> Ints:
     below = weights.cumsum()
     return np.searchsorted(below[:-1], uniforms * below[-1], "right")
-
-
-def _fine_enough(errors: Floats, tolerance: float) -> set[int]:
-    """The levels that need no more cells, if the trouble is confined to a few others."""
-    rough = np.flatnonzero(errors > _HELD_ERROR * tolerance)
-    near = rough[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)
-    fine = set(range(len(errors))).difference(near.ravel().tolist())
-    return fine if len(fine) > len(errors) / 2 else set()
-
-
-def solve(
-    pose: Callable[[Grid], Chain],
-    grid: Grid,
-    limits: tuple[float, float],
-    progress: Callable[[str, float], None],
-    tolerance: float = TOLERANCE,
-) -> Solution:
-    """Move the grid until it settles, then refine it until the posterior stops changing.
-
-    Args:
-        pose: Puts the model on a grid.
-        grid: The first grid, which must reach wherever an age could be.
-        limits: The youngest and oldest possible age.
-        progress: Is told of each grid.
-        tolerance: The error at which to stop. A bound on the work may stop it sooner.
-
-    Raises:
-        ImpossibleError: The likelihoods contradict the prior.
-        InputError: Each finer grid finds quite different ages.
-    """
-    rng = np.random.default_rng(0)  # Pilot draws only place cells.
-    solution, settling, tries = pose(grid).solve(), True, 0
-    held: set[int] = set()
-    lost = 0
-    while True:
-        old, tries = solution.chain.grid, tries + 1
-        count = FIRST_CELLS if settling else round(old.cells * _GROWTH)
-        progress(f"Solving on {count} cells of age", min(1.0, tolerance / solution.error))
-        harder = tries > _USUAL_TRIES
-        growth = 1.0 if settling and not harder else _ROUGH_GROWTH
-        # A wide cell can hold probability that vanishes once it is split, and returns when the
-        # parts are joined again. Remembering the old cells ends that cycle.
-        grid = solution.next_grid(count, limits, growth, _KEPT * (tries > 2), held)
-        if old.cells == FIRST_CELLS or solution.error > _SETTLED:
-            pilot = solution.draw(_PILOT_DRAWS, rng).ages
-            if harder and old.pilot is not None:
-                # Rival modes may be taking turns, so the last ones are remembered.
-                pilot = np.concatenate([pilot, old.pilot[::2]])
-            grid = replace(grid, pilot=pilot)
-        chain = pose(grid)
-        too_large = count > _MOST_CELLS or len(grid.edges) * count**2 > _MOST_STORED
-        spent = not settling and (too_large or chain.work > _MOST_WORK)
-        if lost >= (1 if spent else _MOST_LOST):
-            raise InputError(
-                "This model is too stiff for these dates: it can follow only some of them, and "
-                "finds no stable choice of which. Add boundaries or hiatuses where the rate "
-                "changes, or choose a model that can bend more, such as the default one."
-            )
-        if spent:
-            return solution
-        before, solution = solution.marginals.sum(axis=1), chain.solve()
-        errors = cells.disagreement(old.edges, before, grid.edges, solution.marginals.sum(axis=1))
-        error, held = float(errors.max()), set() if settling else _fine_enough(errors, tolerance)
-        solution = replace(solution, error=max(error, 1e-9))
-        if not settling and error < tolerance:
-            return solution
-        lost = 0 if settling or error < _LOST else lost + 1
-        settling = settling and error > _SETTLED and tries < _MOST_SETTLING

@@ -16,16 +16,14 @@ from agedepth.models.agreement import agreement, explain
 from agedepth.models.base import Model
 from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.filling import by_chain
-from agedepth.models.levels import Levels, first_grid, solve, within_cells
+from agedepth.models.levels import FIXED, Levels, first_grid, solve, within_cells
 from agedepth.models.outlier_models import Factors, OutlierModel, OutlierName, named_model
 from agedepth.models.overruled import note_overruled
+from agedepth.models.parts import Hopeless, never
 from agedepth.models.reservoirs import CarbonSource, SharedFactors
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
 from agedepth.units import Floats, Ints
-
-FIXED = np.zeros(2)
-"""The roughness axis of a model that has none."""
 
 _MOST_MISFIT = 12.0  # sigmas, for a date that cannot be an outlier
 _SHIFT_SIGMAS = 25.0
@@ -111,6 +109,8 @@ class Dating:
         roughness: Floats,
         run: Run,
         limits: tuple[float, float] | None = None,
+        own_roughness: tuple[Floats, ...] = (),
+        hopeless: Hopeless = never,
     ) -> exact.Solution:
         """Solve the chain whose steps `cases` gives. Row i of the likelihood is for level i."""
         windows = self.levels.windows - self.offset[:, None]
@@ -126,12 +126,18 @@ class Dating:
                 logs += self.ends.log_allowed(grid.edges)[:, None]
             return exact.Chain(grid, cells.relative(logs), bank, cases(grid, bank))
 
-        grid = first_grid(windows, self.node, self.count, limits, roughness, scales)
-        return solve(pose, grid, limits, run)
+        grid = first_grid(windows, self.node, self.count, limits, roughness, scales, own_roughness)
+        return solve(pose, grid, limits, run, lambda solution: hopeless(self.doubts(solution)))
 
     def on(self, grid: exact.Grid) -> tuple[Floats, Floats]:
         """As `Factors.on`, over the cells of the dates' levels."""
         return self.factors.on(grid.edges[self.node] + self.offset[:, None], grid)
+
+    def doubts(self, solution: exact.Solution) -> Floats:
+        """Roughly each date's probability of being an outlier, before any draws are made."""
+        whole, outlying = self.on(solution.chain.grid)
+        shares = solution.marginals[self.node] * outlying / np.maximum(whole, 1e-300)
+        return shares.sum(axis=(1, 2)) * (self.factors.prior < 1)
 
     def judge(self, draws: Draws, grid: exact.Grid, paths: exact.Paths, run: Run) -> Draws:
         """Add the outlier probabilities, the outliers' scales and the agreement indices."""

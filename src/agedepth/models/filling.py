@@ -9,8 +9,8 @@ from agedepth.errors import InputError
 from agedepth.inference import bridges
 from agedepth.inference.chains import MAX_VALUES, Run
 from agedepth.inference.diagnostics import Diagnostics, diagnose
-from agedepth.inference.exact import TOLERANCE
 from agedepth.inference.increments import PIECE_SHAPE
+from agedepth.inference.refinement import TOLERANCE
 from agedepth.models import survey
 from agedepth.models.hiatuses import draw_priors, hiatus_parameters
 from agedepth.models.levels import Levels
@@ -68,26 +68,28 @@ class GammaProcess:
 
 @dataclass(frozen=True, eq=False)
 class PoissonProcess:
-    """Straight pieces, with each draw's `changes` per depth and gamma `scale` of their times."""
+    """Straight pieces, with the `changes` per depth and their gamma `scale`, as (draw, gap)."""
 
     changes: Floats
     scale: Floats
 
     def roughness(self, levels: Floats, ages: Floats) -> Floats:
-        expected = self.changes[:, None] * np.diff(levels)
+        expected = self.changes * np.diff(levels)
         return np.diff(ages) ** 2 * expected / (expected + 1) ** 2
 
     def between(self, levels: Floats, ages: Floats, places: Floats, rng: Any) -> Floats:
         levels, ages = np.array(levels, order="C"), np.array(ages, order="C")
-        return bridges.poisson_bridges(levels, ages, self.changes, places, rng)
+        return bridges.poisson_bridges(
+            levels, ages, np.ascontiguousarray(self.changes), places, rng
+        )
 
     def beyond(self, end: int, draws: Ints, distances: Floats, rng: Any) -> Floats:
-        times = bridges.poisson_walks(np.ascontiguousarray(distances), self.changes[draws], rng)
-        return times * self.scale[draws, None]
+        changes, scale = self.changes[draws, end], self.scale[draws, end, None]
+        return scale * bridges.poisson_walks(np.ascontiguousarray(distances), changes, rng)
 
     def drift(self, end: int) -> tuple[Floats, Floats]:
-        slope = PIECE_SHAPE * self.scale * self.changes
-        return slope, self.changes * PIECE_SHAPE / (PIECE_SHAPE + 1)
+        changes = self.changes[:, end]
+        return PIECE_SHAPE * self.scale[:, end] * changes, changes * PIECE_SHAPE / (PIECE_SHAPE + 1)
 
 
 def count_draws(run: Run, depths: int) -> int:

@@ -1,14 +1,14 @@
 """The levels that the exact solver dates, and what every model that uses it must do first."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from agedepth.errors import InputError
-from agedepth.inference import cells, exact
+from agedepth.inference import cells, exact, refinement
 from agedepth.inference.chains import Run
 from agedepth.inference.increments import Law, cut_gamma
 from agedepth.models import survey
@@ -18,6 +18,8 @@ from agedepth.units import Floats, Ints
 
 MAX_DATES = 2000
 WINDOW_SIGMAS = 8.0
+FIXED = np.zeros(2)
+"""The roughness axis of a chain whose stages share none."""
 
 _BEYOND_DATES = 3.0  # how far past the dates an age may lie, in units of their whole range
 
@@ -70,14 +72,29 @@ class Levels:
         beyond = _BEYOND_DATES * (old - young) + reach
         return max(self.problem.youngest, float(young - beyond)), float(old + beyond)
 
-    def guess_spans(self, thickness: float) -> Floats:
-        """A broad sample of the log time that so much of the section took, to start from."""
+    def cut(self, cuts: Sequence[int]) -> "Levels":
+        """The same levels, with the zones cut at these ones."""
+        zones = [
+            zone
+            for first, last in self.zones
+            for zone in pairwise([first, *(cut for cut in cuts if first < cut < last), last])
+        ]
+        return replace(self, zones=zones)
+
+    def windows_between(self, first: int, last: int) -> Floats:
+        """The `windows` of the dates from one level to another."""
+        return self.windows[(self.of_date >= first) & (self.of_date <= last)]
+
+    def guess_spans(self, first: int, last: int) -> Floats:
+        """A broad sample of the log time from one level to another, to start from."""
         spread = np.median(np.diff(self.windows))
         centres = self.windows.mean(axis=1)
         typical = max(survey.typical_slope(self.problem) * np.ptp(self.place), spread)
-        guesses = np.log([typical, np.ptp(centres) + spread]) + np.log(
-            thickness / np.ptp(self.place)
-        )
+        share = (self.place[last] - self.place[first]) / np.ptp(self.place)
+        guesses = np.log([typical, np.ptp(centres) + spread]) + np.log(share)
+        if np.isin([first, last], self.of_date).all():
+            own = self.windows_between(first, last)
+            guesses = np.append(guesses, np.log(np.ptp(own.mean(axis=1)) + np.median(np.diff(own))))
         return np.linspace(guesses.min() - 0.5, guesses.max() + 0.5, 20)
 
     def log_spans(self, times: Floats) -> Floats:
@@ -127,12 +144,12 @@ def first_grid(
     limits: tuple[float, float],
     roughness: Floats,
     scales: tuple[Floats, ...] = (),
+    own_roughness: tuple[Floats, ...] = (),
 ) -> exact.Grid:
     """The grid to start from for `count` levels, given each date's window and level."""
     own = [windows[of_date == level] for level in range(count)]
-    return exact.Grid(
-        cells.first_edges(own, windows, limits, 2 * exact.FIRST_CELLS), roughness, scales
-    )
+    edges = cells.first_edges(own, windows, limits, 2 * refinement.FIRST_CELLS)
+    return exact.Grid(edges, roughness, scales, own_roughness=own_roughness)
 
 
 def solve(
@@ -140,10 +157,11 @@ def solve(
     grid: exact.Grid,
     limits: tuple[float, float],
     run: Run,
+    abandon: refinement.Abandon | None = None,
 ) -> exact.Solution:
     """Run the exact solver, and put a failure in the user's terms."""
     try:
-        return exact.solve(pose, grid, limits, run.progress)
+        return refinement.solve(pose, grid, limits, run.progress, abandon)
     except exact.ImpossibleError:
         raise InputError(
             "No ages in order fit these dates under this model. Look for a date that is far out of "

@@ -1,6 +1,7 @@
 """Dates that a model calls outliers only because it is too stiff to bend through them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agedepth.errors import InputError
 from agedepth.models.date_conflicts import name_dates, out_of_order
@@ -11,9 +12,8 @@ from agedepth.units import Floats, Ints
 _SIGMAS = 2.0
 _MOST_IN_A_ROW = 2
 _CAUSE = (
-    "The model has one roughness for the whole section, so a smooth, densely dated part can make "
-    "it too stiff for the rest. If these dates are sound, use the default model, or give them an "
-    "outlier_prior of 0."
+    "The model may be too stiff to bend through them. If these dates are sound, declare a boundary "
+    "or hiatus where the rate changes, give them an outlier_prior of 0, or use the default model."
 )
 
 
@@ -38,6 +38,24 @@ def refuse_overruled_end(problem: Problem, outlier_probability: Floats) -> None:
             )
 
 
+def overruled_runs(problem: Problem, outlier_probability: Floats) -> list[Ints]:
+    """The rows of each run of outliers in which such dates are a majority, at several depths."""
+    rows, runs = _overruled(problem, outlier_probability), []
+    for first, end in runs_of(outlier_probability > DOUBTFUL_PROBABILITY):
+        own = rows[(rows >= first) & (rows < end)]
+        if 2 * len(own) > end - first and len(np.unique(problem.date_depths[own])) > 1:
+            runs.append(np.arange(first, end))
+    return runs
+
+
+def runs_of(mask: NDArray[np.bool_]) -> Ints:
+    """Where each run of true values begins and ends, as (run, 2) limits of slices."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
 def _overruled(problem: Problem, outlier_probability: Floats) -> Ints:
-    in_order = ~out_of_order(*problem.likelihood.window(_SIGMAS), problem.date_depths).any(axis=1)
-    return np.flatnonzero(in_order & (outlier_probability > DOUBTFUL_PROBABILITY))
+    """The outliers that are in order with every date, leaving aside clearly wrong ones."""
+    clash = out_of_order(*problem.likelihood.window(_SIGMAS), problem.date_depths)
+    doubtful = outlier_probability > DOUBTFUL_PROBABILITY
+    wrong = doubtful & clash[:, ~doubtful].any(axis=1)
+    return np.flatnonzero(doubtful & ~clash[:, ~wrong].any(axis=1))

@@ -7,11 +7,13 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 
 from agedepth.errors import InputError
+from agedepth.inference import exact
 from agedepth.inference.chains import Run
 from agedepth.models.boundary_limits import BoundaryLimits
-from agedepth.models.deposition import FIXED, Dating, Deposition
+from agedepth.models.deposition import Dating, Deposition
 from agedepth.models.filling import GammaProcess, by_chain, fill
-from agedepth.models.levels import Levels, find_levels, within_cells
+from agedepth.models.levels import FIXED, Levels, find_levels, within_cells
+from agedepth.models.parts import Hopeless, describe_parts, part_names, solve_in_parts
 from agedepth.models.segments import Segments
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
@@ -59,7 +61,7 @@ class PSequence(Bounded):
     """Sediment that arrives in equal steps at random times, `k` steps to a unit of depth.
 
     A larger k gives a straighter model. Each zone between boundaries and hiatuses has its own mean
-    rate, and all share one k.
+    rate, and all share one k unless the core is split.
 
     Attributes:
         k: A fixed k. By default it is inferred.
@@ -67,6 +69,8 @@ class PSequence(Bounded):
         log_k: The limits of the uniform prior on log10(k / k0).
         k_floor: As in OxCal, rule out a k that gives any zone fewer steps than it has gaps between
             levels. By default this holds only if `k0` is given.
+        split: Whether a core that one k cannot serve is cut into parts, each with its own k and
+            rate. By default it is, unless `k` or `k0` is given, as in OxCal.
     """
 
     name: ClassVar[str] = "psequence"
@@ -75,11 +79,14 @@ class PSequence(Bounded):
     k0: PositiveFloat | None = None
     log_k: tuple[float, float] = (-2.0, 2.0)
     k_floor: bool | None = None
+    split: bool | None = None
 
     @model_validator(mode="after")
     def _check_k(self) -> Self:
         if self.k is not None and (self.k0 is not None or self.log_k != (-2, 2)):
             raise ValueError("give either a fixed 'k', or 'k0' and 'log_k' for its prior")
+        if self.k is not None and self.split:
+            raise ValueError("a fixed 'k' serves the whole core, so it cannot go with 'split'")
         if not -20 <= self.log_k[0] < self.log_k[1] <= 20:
             raise ValueError("'log_k' must be two ascending powers of ten, such as (-2, 2)")
         return self
@@ -95,7 +102,8 @@ class PSequence(Bounded):
                 f"{_MOST_EVENTS:g}. k counts steps per {problem.depth_unit}."
             )
         floor = self.k0 is not None if self.k_floor is None else self.k_floor
-        derived = {} if self.k else {"k0": k0, "k_floor": floor}
+        split = self.k0 is None if self.split is None else self.split
+        derived = {} if self.k else {"k0": k0, "k_floor": floor, "split": split}
         return super().resolve(problem).model_copy(update=derived)
 
     def sample(self, problem: Problem, run: Run) -> Draws:
@@ -103,42 +111,75 @@ class PSequence(Bounded):
         k0, (rng,) = self.k or self.k0, run.generators(1, purpose=1)
         assert k0 is not None
         dating, limits = self.attach(problem)
-        levels = dating.levels
-        segments = Segments(levels, k0 * levels.thickness, self.uniform_span_prior, dating.ends)
-        log_k = FIXED if self.k else np.linspace(*self._log_k_limits(segments), _K_CELLS + 1)
-        solution, paths = segments.sample(dating, log_k, run, limits)
-        grid = solution.chain.grid
-        log_k = np.log10(k0) + within_cells(grid.roughness, paths.case, rng)
-        k = 10 ** log_k[:, None]
-        process = gamma_process(levels, paths.ages, k * levels.thickness, rng)
-        draws = fill(levels, (levels.place, paths.ages), levels.jumps, process, solution.error, run)
-        note, parameters = f"P_Sequence: k = {k0:.3g} per {problem.depth_unit}.", {}
-        if not self.k:
-            low, median, high = np.quantile(k, [0.025, 0.5, 0.975])
-            least, most = k0 * 10 ** grid.roughness[[0, -1]]
-            note = (
-                f"P_Sequence: k = {median:.2g} per {problem.depth_unit} ({low:.2g} to {high:.2g}), "
-                f"from a prior of {least:.2g} to {most:.2g}."
+
+        def solve(
+            cuts: list[int], hopeless: Hopeless
+        ) -> tuple[tuple[Segments, exact.Solution], Floats]:
+            segments = self._segments(dating, k0, cuts)
+            groups = [[span] for span in segments.spans] if cuts else [segments.spans]
+            log_k = [self._first_log_k(segments, spans) for spans in groups]
+            solution = segments.solve(dating, log_k, run, limits, hopeless)
+            return (segments, solution), dating.doubts(solution)
+
+        segments, solution = solve_in_parts(dating.levels, solve, bool(self.split))
+        levels, grid, paths = segments.levels, solution.chain.grid, segments.draw(solution, run)
+        axes = grid.own_roughness or (grid.roughness,)
+        parts = segments.spans if grid.own_roughness else [(0, len(levels.thickness))]
+        shapes = np.tile(segments.shapes, (len(paths.ages), 1))
+        drawn, names = segments.cells_of(solution.chain, paths), part_names(levels, parts)
+        notes, parameters = describe_parts(levels, parts), {}
+        for (first, last), edges, cell, (suffix, where) in zip(
+            parts, axes, drawn, names, strict=False
+        ):
+            middle = np.log10(
+                segments.shapes[first:last].sum() / levels.thickness[first:last].sum()
             )
-            prior = rng.uniform(np.log10(least), np.log10(most), len(k))
-            unit = f"log10 per {problem.depth_unit}"
-            parameters["log_k"] = Parameter("k", unit, by_chain(log_k, run), by_chain(prior, run))
+            log_k = within_cells(edges, cell, rng)
+            shapes[:, first:last] *= 10 ** log_k[:, None]
+            if self.k:
+                notes.append(f"P_Sequence: k = {k0:.3g} per {problem.depth_unit}.")
+                continue
+            low, median, high = 10 ** (middle + np.quantile(log_k, [0.025, 0.5, 0.975]))
+            ends = middle + edges[[0, -1]]
+            notes.append(
+                f"P_Sequence{where}: k = {median:.2g} per {problem.depth_unit} ({low:.2g} to "
+                f"{high:.2g}), from a prior of {10 ** ends[0]:.2g} to {10 ** ends[1]:.2g}."
+            )
+            parameters[f"log_k{suffix}"] = Parameter(
+                f"k{where}",
+                f"log10 per {problem.depth_unit}",
+                by_chain(middle + log_k, run),
+                by_chain(rng.uniform(ends[0], ends[1], len(log_k)), run),
+            )
+        process = gamma_process(levels, paths.ages, shapes, rng)
+        draws = fill(levels, (levels.place, paths.ages), levels.jumps, process, solution.error, run)
         draws = replace(
-            draws, notes=(note, *draws.notes), parameters={**parameters, **draws.parameters}
+            draws, notes=(*notes, *draws.notes), parameters={**parameters, **draws.parameters}
         )
         return dating.judge(draws, grid, paths, run)
 
-    def _log_k_limits(self, segments: Segments) -> tuple[float, float]:
+    def _segments(self, dating: Dating, k0: float, cuts: list[int]) -> Segments:
+        """Where the core is cut, each zone has the prior on its steps that the whole would have."""
+        levels = dating.levels.cut(cuts)
+        shapes = k0 * levels.thickness
+        for first, last in levels.zones if cuts else ():
+            if last > first:
+                shapes[first:last] *= np.ptp(levels.place) / levels.thickness[first:last].sum()
+        return Segments(levels, shapes, self.uniform_span_prior, dating.ends)
+
+    def _first_log_k(self, segments: Segments, spans: list[tuple[int, int]]) -> Floats:
+        if self.k:
+            return FIXED
         low, high = self.log_k
         if self.k_floor:
-            means = [segments.shapes[first:last].mean() for first, last in segments.spans]
+            means = [segments.shapes[first:last].mean() for first, last in spans]
             low = max(low, -float(np.log10(min(means))))
         if low >= high:
             raise InputError(
                 "PSequence: the levels lie closer than the largest k allows for. Check that k0 is "
                 f"in steps per {segments.levels.problem.depth_unit}, or set k_floor=False."
             )
-        return low, high
+        return np.linspace(low, high, _K_CELLS + 1)
 
 
 class Sequence(Bounded):
@@ -152,7 +193,8 @@ class Sequence(Bounded):
         levels, (rng,) = dating.levels, run.generators(1, purpose=1)
         shapes = np.sign(levels.thickness)
         segments = Segments(levels, shapes, self.uniform_span_prior, dating.ends)
-        solution, paths = segments.sample(dating, FIXED, run, limits)
+        solution = segments.solve(dating, [FIXED], run, limits)
+        paths = segments.draw(solution, run)
         shapes = np.tile(_ORDER_ONLY_SHAPE * shapes, (len(paths.ages), 1))
         process = gamma_process(levels, paths.ages, shapes, rng)
         draws = fill(levels, (levels.place, paths.ages), levels.jumps, process, solution.error, run)

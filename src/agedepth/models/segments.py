@@ -4,8 +4,9 @@ A flat span is no chain. But a gamma process of known mean is one, so each segme
 mixture over a ladder of means, and the draws are weighted by how far that mixture is from flat.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import lgamma
+from math import lgamma, log
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,9 @@ from agedepth.inference.reweighting import corrected
 from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.deposition import Dating
 from agedepth.models.filling import count_draws
-from agedepth.models.levels import Levels
-from agedepth.units import Floats
+from agedepth.models.levels import FIXED, Levels
+from agedepth.models.parts import Hopeless, never
+from agedepth.units import Floats, Ints
 
 _SPACING = 1.8  # between rungs, in sds of a rung's span: the mixture then ripples by under 1%
 _WIDEST_SD = 0.45  # in log span
@@ -64,19 +66,34 @@ class Segments:
         """The first and last level of each zone that has any thickness."""
         return [(first, last) for first, last in self.levels.zones if last > first]
 
-    def sample(
-        self, dating: Dating, log_k: Floats, run: Run, limits: tuple[float, float] | None = None
-    ) -> tuple[exact.Solution, exact.Paths]:
-        """Solve, and draw from the posterior. `log_k` is the first cells of log10(k / k0)."""
+    def solve(
+        self,
+        dating: Dating,
+        log_k: Sequence[Floats],
+        run: Run,
+        limits: tuple[float, float] | None = None,
+        hopeless: Hopeless = never,
+    ) -> exact.Solution:
+        """Solve from these first cells of log10(k / k0): one set for all spans, or one for each."""
+        count_draws(run, len(self.levels.place))
+        shared, own = (log_k[0], ()) if len(log_k) == 1 else (FIXED, tuple(log_k))
+        return dating.solve(self._cases, shared, run, limits, own, hopeless)
+
+    def draw(self, solution: exact.Solution, run: Run) -> exact.Paths:
+        """Draw from the posterior."""
         count, (rng,) = count_draws(run, len(self.levels.place)), run.generators(1)
-        solution = dating.solve(self._cases, log_k, run, limits)
-        paths = corrected(
+        return corrected(
             lambda size: solution.draw(size, rng),
-            lambda paths: self._log_weight(solution.chain.grid, paths),
+            lambda paths: self._log_weight(solution.chain, paths),
             count,
             rng,
         )
-        return solution, paths
+
+    def cells_of(self, chain: exact.Chain, paths: exact.Paths) -> list[Ints]:
+        """For each span, each draw's cell of log10(k / k0)."""
+        stages = zip(chain.cases[0].stages, paths.rungs.T, strict=True)
+        own = [stage.roughness[rungs] for stage, rungs in stages if stage.roughness is not None]
+        return own or [paths.case] * len(self.spans)
 
     def log_span_prior(self, ages: Floats) -> Floats:
         """What makes the whole span flat when each of its parts is."""
@@ -90,32 +107,50 @@ class Segments:
             stages[step] = exact.Stage(
                 np.zeros(1), np.array([[bank.add(law)]]), np.array([[mean]]), np.array([[step + 1]])
             )
-        samples = [
-            levels.guess_spans(levels.place[last] - levels.place[first])
-            if grid.pilot is None
-            else levels.log_spans(grid.pilot[:, last] - grid.pilot[:, first])
-            for first, last in self.spans
+        axes = grid.own_roughness or [grid.roughness] * len(self.spans)
+        by_span = {
+            span[0]: self._by_cell(grid, bank, *span, edges)
+            for span, edges in zip(self.spans, axes, strict=True)
+        }
+        if grid.own_roughness:
+            choices = [{first: exact.Stage.of_cells(own) for first, own in by_span.items()}]
+        else:
+            shared = zip(*by_span.values(), strict=True)
+            choices = [dict(zip(by_span, own, strict=True)) for own in shared]
+        widths = np.diff(grid.roughness)
+        return [
+            exact.Case(
+                [stage for _, stage in sorted((stages | own).items())], cell, log(width or 1)
+            )
+            for cell, (own, width) in enumerate(zip(choices, widths, strict=True))
         ]
-        widths, cases = np.diff(grid.roughness), []
+
+    def _by_cell(
+        self, grid: exact.Grid, bank: Bank, first: int, last: int, log_k: Floats
+    ) -> list[exact.Stage]:
+        """One span's rungs in each cell of log10(k / k0)."""
+        if grid.pilot is None:
+            sample = self.levels.guess_spans(first, last)
+        else:
+            sample = self.levels.log_spans(grid.pilot[:, last] - grid.pilot[:, first])
+        widths, stages = np.diff(log_k), []
         most = grid.cells * (1 if len(widths) > 1 else _RUNGS_WHEN_FIXED)
         for cell, width in enumerate(widths):
-            shapes = self.shapes * 10 ** (grid.roughness[cell] + width / 2)
-            for (first, last), sample in zip(self.spans, samples, strict=True):
-                stages[first], self._mixtures[grid, cell, first] = _segment(
-                    shapes[first:last], first, sample, most, bank
-                )
-            ordered = [stages[first] for first in sorted(stages)]
-            cases.append(exact.Case(ordered, cell, float(np.log(width or 1))))
-        return cases
+            shapes = self.shapes[first:last] * 10 ** (log_k[cell] + width / 2)
+            stage, self._mixtures[grid, cell, first] = _segment(shapes, first, sample, most, bank)
+            if grid.own_roughness:
+                stage = stage._replace(log_prior=stage.log_prior + log(width))
+            stages.append(stage)
+        return stages
 
-    def _log_weight(self, grid: exact.Grid, paths: exact.Paths) -> Floats:
+    def _log_weight(self, chain: exact.Chain, paths: exact.Paths) -> Floats:
         result = self.log_span_prior(paths.ages)
-        for first, last in self.spans:
+        for (first, last), drawn in zip(self.spans, self.cells_of(chain, paths), strict=True):
             spans = _log_span(paths.ages, first, last)
-            for case in np.unique(paths.case).tolist():
-                rows = paths.case == case
+            for cell in np.unique(drawn).tolist():
+                rows = drawn == cell
                 # The bound keeps a stray draw between two rungs' reach from taking all the weight.
-                density = self._mixtures[grid, case, first].log_density(spans[rows])
+                density = self._mixtures[chain.grid, cell, first].log_density(spans[rows])
                 result[rows] -= np.maximum(density, -3.0)
         return result
 

@@ -11,9 +11,9 @@ from agedepth.inference.chains import Run
 from agedepth.inference.increments import Bank, positive_normal
 from agedepth.inference.straightening import straighten
 from agedepth.models import survey
-from agedepth.models.deposition import FIXED, Dating, Deposition
+from agedepth.models.deposition import Dating, Deposition
 from agedepth.models.filling import GammaProcess, count_draws, fill
-from agedepth.models.levels import Levels, find_levels
+from agedepth.models.levels import FIXED, Levels, find_levels
 from agedepth.models.psequence import Bounded, gamma_process
 from agedepth.models.segments import Segments
 from agedepth.posterior.problem import Problem
@@ -35,7 +35,8 @@ class USequence(Bounded):
         levels, (rng,) = dating.levels, run.generators(1, purpose=1)
         shapes = _STIFF * levels.thickness / np.ptp(levels.place)
         segments = Segments(levels, shapes, self.uniform_span_prior, dating.ends)
-        solution, paths = segments.sample(dating, FIXED, run, limits)
+        solution = segments.solve(dating, [FIXED], run, limits)
+        paths = segments.draw(solution, run)
 
         def log_prior(ages: Floats) -> Floats:
             return segments.log_span_prior(ages) + _log_hiatus_prior(levels, ages)
