@@ -143,3 +143,24 @@ def test_long_work_shows_progress_and_ctrl_c_stops_it(tmp_path):
 def test_help_loads_no_numeric_library():
     check = "import sys, agedepth.cli; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_a_run_file_of_endless_brackets_is_bad_input(command, tmp_path):
+    (tmp_path / "m.toml").write_text("a = " + "[" * 10_000)
+    status, printed = command("run m.toml --out out")
+    assert status == 2
+    assert "nested too deeply" in printed
+
+
+def test_a_workbooks_own_columns_reach_dates_csv(command):
+    table = pd.read_csv("lake.csv", comment="#").assign(vial="007")
+    with pd.ExcelWriter("lake.xlsx") as book:
+        table.assign(**{"picked by": "Zoë"}).to_excel(book, sheet_name="2021", index=False)
+        table.head(3).to_excel(book, sheet_name="2019", index=False)
+    status, printed = command("fit lake.xlsx --out out")
+    assert status == 2
+    assert "--read sheet=2021" in printed
+    assert command("fit lake.xlsx --out out --read sheet=2021 --seed 1")[0] == 0
+    written = pd.read_csv("out/dates.csv", dtype=str)
+    assert written[["picked by", "vial"]].drop_duplicates().values.tolist() == [["Zoë", "007"]]
+    assert command("run out/model.toml --out again")[0] == 0

@@ -90,3 +90,20 @@ def test_one_odd_value_is_not_blamed_on_the_tables_unit(read):
         read(text)
     assert "'ka'" not in str(refusal.value)
     assert len(read(text, exclude=["a", "c"])) == 1
+
+
+def test_a_unit_in_every_cell_is_the_columns(read):
+    dates = read("age,error,depth\n900,30,0.5 m\n1900,30,1.2-1.4m\n")
+    assert (dates.depth_unit, dates.table.depth.round(9).tolist()) == ("m", [0.5, 1.3])
+    with pytest.raises(InputError, match="not a number"):
+        read("age,error,depth\n900,30,50 cm\n1900,30,1.3 m\n")
+
+
+def test_a_row_of_units_may_hold_unknown_ones(read):
+    assert read("age,error,depth,d13C\nyr,yr,m,‰ VPDB\n900,30,5,-25\n").depth_unit == "m"
+
+
+@pytest.mark.parametrize(("age", "cause"), [("−", "no age"), ("1e308", "not a finite number")])
+def test_odd_cells_are_refused(read, age, cause):
+    with pytest.raises(InputError, match=f"row 2: .*{cause}"):
+        read(f"age,error,depth\n{age},30,5\n900,30,9\n")

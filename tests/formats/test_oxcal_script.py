@@ -199,6 +199,7 @@ def test_every_unsupported_command_is_named_at_once():
         ("U_Sequence(){Boundary(){z=9}; N(1,2){z=1}; Date(){z=12}; Boundary(){z=0}}", "beyond"),
         ("Plot(){" * 31, "limit of 30"),
         pytest.param("Date();" * 10_001, "limit of 10,000", id="many events"),
+        pytest.param("R_Date(900,20);" * 10_001, "has more events than", id="many dates"),
         pytest.param(" " * 1_000_001, "limit of 1,000,000", id="long"),
     ],
 )

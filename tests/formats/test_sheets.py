@@ -153,3 +153,8 @@ def test_without_pylipd_the_message_names_the_extra(lipd, monkeypatch):
     monkeypatch.setattr(sheets, "find_spec", lambda name: None)
     with pytest.raises(ad.InputError, match=r"agedepth\[lipd\]"):
         ad.read_dates(lipd)
+
+
+def test_a_number_kept_as_text_may_have_a_point_for_thousands(save):
+    with pytest.raises(ad.InputError, match="could mean 1535 or"):
+        ad.read_dates(save(a=[["age", "error", "depth"], [-60, 30, 0], ["1.535", 30, 70]]))

@@ -145,6 +145,7 @@ def test_a_curve_file_is_read_in_any_layout(tmp_path, text):
         ("0 100 10\n50 x 12\n", "line 2: 'x'"),
         ("0 100 10\n50 160 -1\n", "negative"),
         ("0;100;10\n1,000;1100;12\n", "thousands or decimals"),
+        ("0;100,5;10\n1.500;1.620;12\n", "thousands or decimals"),
         ("# 14C age,cal BP,error\n100,0,10\n160,50,12\n", "line 1: .* another order"),
         ("1960 1.2 0.01\n1970 1.5 0.01\n", "looks like F14C"),
         ("1000 1050 10\n1900 90 10\n", "years CE"),

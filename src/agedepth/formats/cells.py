@@ -1,6 +1,5 @@
 """What one cell says: nothing, yes or no, or a number in any of its spellings."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -17,7 +16,7 @@ DecimalMark = Literal[".", ","]
 
 PLUS_MINUS = re.compile(r"±|\+ ?/? ?[-−]")
 
-_MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "<na>", "nd", "n.d."}
+_MISSING = {"", "-", "--", "—", ".", "?", "na", "n/a", "n.a.", "nan", "<na>", "nd", "n.d."}
 _MISSING |= {"null", "none", "missing", "#n/a", "#n/a!", "@na", "\\n"}
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x", "1", "1.0", "wahr", "vrai"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "falsch", "faux"], False)
@@ -26,12 +25,15 @@ _SIGNS = str.maketrans("−–‐‑－’\u202f\u2009．，０１２３４５�
 _PLAIN = re.compile(r"[+-]?(?:\d*([.,])\d+|\d+\.?)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_HUGE = 1e100  # Sums, squares and changes of unit stay finite below this.
 _OTHER_MARK = {".": ",", ",": "."}
 
 
 def is_missing(cell: Cell) -> bool:
     """Whether the cell is empty or holds a spelling of "no value"."""
-    return cell.lower() in _MISSING if isinstance(cell, str) else False
+    if not isinstance(cell, str):
+        return False
+    return (cell if cell.isascii() else cell.translate(_SIGNS)).lower() in _MISSING
 
 
 def is_number(cell: Cell) -> bool:
@@ -91,7 +93,7 @@ def parse_numbers(
                     faults.add(rows[i], f"{name} is {quoted(cell)}, which is not a number")
             elif mark == "?" and len(settled) != 1:
                 faults.add(rows[i], _two_readings(name, cells, marks[name]))
-            elif math.isinf(value := _value(cell, min(settled) if mark == "?" else mark)):
+            elif abs(value := _value(cell, min(settled) if mark == "?" else mark)) > _HUGE:
                 faults.add(rows[i], f"{name} is {quoted(cell)}, which is not a finite number")
             else:
                 values[i] = value

@@ -13,6 +13,7 @@ from agedepth.errors import InputError
 from agedepth.evidence.catalogue import STORED_KINDS
 from agedepth.evidence.dates import COLUMNS, Dates
 from agedepth.evidence.factors import Evidence
+from agedepth.formats.netcdf_checks import DamageError, check_contents, check_file, seal
 from agedepth.formats.output import PathLike, new_file
 from agedepth.inference.chains import Sampling
 from agedepth.inference.diagnostics import Diagnostics
@@ -55,6 +56,7 @@ def write_posterior(posterior: Posterior, path: PathLike, overwrite: bool = Fals
     }
     with new_file(path, overwrite) as scratch:
         xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf")
+        seal(scratch)
 
 
 def read_posterior(path: PathLike) -> Posterior:
@@ -62,21 +64,29 @@ def read_posterior(path: PathLike) -> Posterior:
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}. A fit's folder holds it as chronology.nc.")
     try:
+        check_file(Path(path))
         with xr.open_datatree(path, engine="h5netcdf", decode_cf=False, phony_dims="sort") as tree:
             version = tree.attrs["agedepth_format"]
-            if version > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-                    "Upgrade agedepth."
-                )
-            return _posterior(tree)
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError):
+            posterior = _posterior(tree) if version <= FORMAT_VERSION else None
+        if posterior is not None:
+            check_contents(posterior)
+            return posterior
+    except PermissionError:
+        raise InputError(f"{path} cannot be read: permission is denied.") from None
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Fit again with fewer draws.") from None
+    # h5py, h5netcdf and xarray each fail in ways of their own on a file that they did not write.
+    except Exception as error:
+        how = f": {error}" if isinstance(error, DamageError) else ""
+        how = ": it is cut short" if "truncated file" in str(error) else how
         raise InputError(
-            f"{path} is not a chronology saved by agedepth, or it is damaged. "
+            f"{path} is not a chronology saved by agedepth, or it is damaged{how}. "
             "`agedepth run model.toml` makes it again."
-        ) from None
+        ) from error
+    raise InputError(
+        f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade agedepth."
+    )
 
 
 def _draw_groups(posterior: Posterior) -> dict[str, xr.Dataset]:

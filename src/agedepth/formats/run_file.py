@@ -130,6 +130,8 @@ def read_run_file(path: PathLike) -> RunFile | ScriptRun:
             f"{source} is not valid TOML: {error}. A table of dates goes to `agedepth fit`, "
             "and the name of an OxCal script ends in .oxcal."
         ) from None
+    except RecursionError:
+        raise InputError(f"{source} has brackets nested too deeply for a run file") from None
     except InputError as error:
         raise InputError(f"{source}: {str(error).removeprefix('RunFile: ')}") from None
     return _with_files(run_file, lambda file: source.parent / file)

@@ -43,6 +43,8 @@ MAX_ROWS = 1_000_000
 MAX_CELLS = 10_000_000
 _MAX_EMPTY_LINES = 1_100_000  # A spreadsheet can save all of its 2**20 rows.
 
+_LENGTHS = re.compile("^(depth|position|height|thickness|top|bottom)")
+_WITH_UNIT = re.compile(r".*\d ?([cm]?m)")
 _NO_DELIMITER = ""
 _TOTAL = ("total", "totals", "sum", "summe")
 
@@ -164,7 +166,8 @@ def read_table(
     if has_sheets(data):
         sheets = read_sheets(data, path.name)
         table = _from_sheets(path.name, sheets, knows, sheet or wanted, max_rows)
-        return replace(table, decimal=decimal)
+        # A number that a spreadsheet keeps as text is often in another country's spelling.
+        return replace(table, decimal=decimal, points_expected=False)
     if sheet is not None:
         raise InputError(f"sheet={sheet!r} was given, but {path.name} has no sheets")
     text = decoded(data, path.name)
@@ -278,9 +281,12 @@ def _is_footer(row: Row, width: int) -> bool:
 
 
 def _is_row_of_units(row: Row, width: int) -> bool:
-    return len(row.cells) == width and all(
-        is_missing(cell) or parse_heading(as_text(cell)).is_unit for cell in row.cells
-    )
+    units = [parse_heading(as_text(cell)) for cell in row.cells if not is_missing(cell)]
+    # Beside a unit of length, a proxy's unit can be anything.
+    has_length = any(unit.is_unit and unit.length_unit for unit in units)
+    no_values = not any(unit.text[:1].isdigit() and not unit.is_unit for unit in units)
+    all_known = all(unit.is_unit for unit in units)
+    return len(row.cells) == width and (all_known or (has_length and no_values and not row.numbers))
 
 
 def _is_row_of_names(body: list[Row]) -> bool:
@@ -322,4 +328,19 @@ def _assemble(name: str, names: list[str], body: list[Row]) -> Table:
         for i, text in enumerate(names)
     ]
     kept = [column for column in columns if column.heading.text or not column.is_empty]
-    return Table(name, kept, [row.number for row in body])
+    return Table(name, list(map(_without_unit_in_cells, kept)), [row.number for row in body])
+
+
+def _without_unit_in_cells(column: Column) -> Column:
+    """A column of lengths such as "12 cm", all in one unit, as numbers under that unit."""
+    if not _LENGTHS.search(column.heading.key):
+        return column
+    first = _WITH_UNIT.fullmatch(str(column.cells[0]))
+    unit = first[1] if first else None
+    if unit is None or column.heading.length_unit not in (None, unit):
+        return column
+    cells = [as_text(cell) for cell in column.cells]
+    if not all(is_missing(c) or ((m := _WITH_UNIT.fullmatch(c)) and m[1] == unit) for c in cells):
+        return column
+    bare = [cell.removesuffix(unit).strip() for cell in cells]
+    return replace(column, heading=replace(column.heading, length_unit=unit), cells=bare)

@@ -69,7 +69,7 @@ def read_targets(
     disagree = np.abs(frequency * period - 1) > _ROUNDED
     fault = "the period is not 1 / frequency; correct it, or put its unit in the heading"
     faults.add_where(table.rows, disagree, fault)
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         frequency = np.where(np.isnan(frequency), 1 / period, frequency)
     shared = np.nan_to_num(shared)
     sd = np.where(np.isnan(sd), shared, sd)

@@ -17,7 +17,8 @@ LAYOUT = "A curve has three columns: cal BP, 14C age and its error."
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 THREE_SPACED_NUMBERS = re.compile(r"\S*\d +[-+\d]\S*(?<=\d) +\d")
 CAL_BP = re.compile(r"cal(age)?(yr)?bp")
-THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
+DECIMAL_COMMA = re.compile(r"\d,\d+;|;\d+,\d")
 
 
 def read_curve(path: str | PathLike[str], name: str | None = None) -> Curve:
@@ -32,13 +33,15 @@ def read_curve(path: str | PathLike[str], name: str | None = None) -> Curve:
     """
     path = Path(path)
     rows: list[list[float]] = []
-    for number, line in enumerate(_text_of(path).splitlines(), start=1):
+    text = _text_of(path)
+    commas_are_decimal = bool(DECIMAL_COMMA.search(text))
+    for number, line in enumerate(text.splitlines(), start=1):
         cells = _cells(line)
         if not rows:
             _check_order(_cells(line.lstrip("#! ")), f"{path.name}, line {number}")
         is_heading = not rows and not any(NUMBER.fullmatch(cell) for cell in cells[:1])
         if any(cells) and not is_heading:
-            rows.append(_values(cells, f"{path.name}, line {number}"))
+            rows.append(_values(cells, f"{path.name}, line {number}", commas_are_decimal))
     if len({row[0] for row in rows}) < 2:
         raise InputError(f"{path.name} has fewer than two rows of numbers. {LAYOUT}")
     table = np.array(rows)
@@ -84,15 +87,16 @@ def _check_order(headings: list[str], place: str) -> None:
         raise InputError(f"{place}: the headings put the columns in another order. {LAYOUT}")
 
 
-def _values(cells: list[str], place: str) -> list[float]:
+def _values(cells: list[str], place: str, commas_are_decimal: bool) -> list[float]:
     if len(cells) < 3:
         raise InputError(f"{place} has fewer than three values. {LAYOUT}")
     for cell in cells[:3]:
         if not NUMBER.fullmatch(cell):
             raise InputError(f"{place}: {cell[:40]!r} is not a number. {LAYOUT}")
-        if THOUSANDS_OR_DECIMALS.fullmatch(cell):
+        mark = THOUSANDS_OR_DECIMALS.fullmatch(cell)
+        if mark and (mark[1] == "," or commas_are_decimal):
             raise InputError(
-                f"{place}: the comma in {cell} may mark thousands or decimals. "
+                f"{place}: the {mark[1]!r} in {cell} may mark thousands or decimals. "
                 "Write numbers with a decimal point and no separators."
             )
     values = [float(cell.replace(",", ".")) for cell in cells[:3]]

@@ -19,10 +19,8 @@ from agedepth.formats.oxcal.records import (
     StudentT,
 )
 from agedepth.formats.oxcal.remarks import Remarks, unsupported
-from agedepth.formats.oxcal.syntax import Assignment, Call, Statement, Word
+from agedepth.formats.oxcal.syntax import MAX_EVENTS, Assignment, Call, Statement, Word
 from agedepth.formats.oxcal.values import evaluate, numbers
-
-MAX_EVENTS = 10_000
 
 _DISTRIBUTIONS = ("n", "u", "top_hat")
 _GROUPS = ("r_combine", "combine")

@@ -13,10 +13,11 @@ from agedepth.formats.faults import quoted
 
 MAX_CHARACTERS = 1_000_000
 MAX_NESTING = 30
+MAX_EVENTS = 10_000
 
 _LANDMARKS = re.compile(
     r""""(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|[(){}]"""
-    r"|\b(?:var|let|const|for|while|do|if|function)\b"
+    r"|\b(?:var|let|const|for|while|do|if|function)\b|(?i:\b(?:r_date|r_f14c|c_date)\b)"
 )
 _TERMINALS = {
     "NAME": "a name",
@@ -128,7 +129,7 @@ def _syntax_error(source: str, error: Any, found: str) -> InputError:
 
 def _check_outline(text: str, source: str) -> None:
     """Refuse deep nesting, and the programming that the grammar has no words for."""
-    depth, keywords = 0, []
+    depth, dates, keywords = 0, 0, []
     for line, mark in _landmarks(text):
         depth += (mark in "({") - (mark in ")}")
         if depth > MAX_NESTING:
@@ -137,6 +138,10 @@ def _check_outline(text: str, source: str) -> None:
             )
         if mark.startswith("/*") and not mark[2:].endswith("*/"):
             raise InputError(f"{source}, line {line}: expected */ to end the comment begun here")
+        # Checking each date against its curve takes a while, so too many are refused first.
+        dates += mark[1:2] == "_" and mark[0].isalpha()
+        if dates > MAX_EVENTS:
+            raise InputError(f"{source} has more events than the limit of {MAX_EVENTS:,}")
         if mark.isalpha():
             keywords.append(f"'{mark}' on line {line}")
     if keywords:
