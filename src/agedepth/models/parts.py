@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from agedepth.models import survey
 from agedepth.models.levels import Levels
 from agedepth.models.overruled import overruled_runs, runs_of
 from agedepth.units import Floats
@@ -65,13 +64,13 @@ def solve_in_parts(
 def dense_cuts(levels: Levels) -> list[int]:
     """The ends of runs of dates that lie far closer than most, yet can be told apart in age."""
     places, rows = np.unique(levels.place[levels.of_date], return_index=True)
-    gaps, problem, found = np.diff(places), levels.problem, []
+    gaps, found = np.diff(places), []
     ratios = np.quantile(gaps, 0.5, weights=gaps, method="inverted_cdf") / gaps
-    ages, spread = survey.rough_curve(problem)[rows], problem.likelihood.rough_ages[1][rows]
+    ages, spread = (part[rows] for part in levels.problem.likelihood.rough_ages)
     # Rounding must not decide, or a change of unit would change the model.
     for top, base in runs_of(ratios > _CLOSE * (1 - 1e-6)):
-        contrast, step = np.log(ratios[top:base]).sum(), (ages[base] - ages[top]) / (base - top)
-        resolved = step > _RESOLVED * np.median(spread[top : base + 1])
+        contrast, run = np.log(ratios[top:base]).sum(), slice(top, base + 1)
+        resolved = np.median(np.diff(np.sort(ages[run]))) > _RESOLVED * np.median(spread[run])
         if resolved and contrast >= _CONTRAST and base - top >= _FEWEST_GAPS:
             found.append((contrast, levels.of_date[rows[[top, base]]].tolist()))
     return [cut for _, ends in sorted(found, reverse=True) for cut in ends]
