@@ -23,7 +23,7 @@ from agedepth.report.references import cited_in
 from agedepth.units import AgeUnit, Calendar, Floats
 
 if TYPE_CHECKING:
-    from xarray import DataTree
+    from xarray import Dataset
 
 Format = Literal["csv", "parquet", "bacon", "lipd"]
 
@@ -144,21 +144,20 @@ class Exports(SampleAges):
         scale, proxy = self._scale(calendar, age_unit), self._proxy(samples, column, reading)
         return ensemble_series(proxy, self._curves(proxy.positions, draws), scale)
 
-    def to_arviz(self, depths: ArrayLike | None = None) -> "DataTree":
-        """The groups `posterior` and `prior`, for ArviZ: the parameters, and `age` at these depths.
+    def to_arviz(self, depths: ArrayLike | None = None) -> "Dataset":
+        """The model's parameters, and `age` at these depths, as ArviZ's functions take them.
 
         Args:
             depths: By default, those of `summary()`.
         """
-        from xarray import Dataset, DataTree
+        from xarray import Dataset
 
         at, parameters = self._positions(depths), self.posterior.draws.parameters
         ages = queries.ages_at(self.posterior, at)
-        age = label_draws(ages, "age", self._scale("bp").label, depth=at)
         drawn = {name: label_draws(p.draws, name, p.unit) for name, p in parameters.items()}
-        prior = {name: label_draws(p.prior, name, p.unit) for name, p in parameters.items()}
-        groups = {"posterior": Dataset({"age": age, **drawn}), "prior": Dataset(prior)}
-        return DataTree.from_dict({name: group for name, group in groups.items() if group})
+        return Dataset(
+            {"age": label_draws(ages, "age", self._scale("bp").label, depth=at), **drawn}
+        )
 
     def _curves(self, positions: Floats, draws: int | None) -> Floats:
         count = len(spread_over_chains(self.posterior, as_count("draws", draws)))

@@ -25,7 +25,7 @@ class SampleAges(Fitted):
     """The part of `Chronology` that takes a table of samples.
 
     Such a table is a file or a DataFrame with a depth, or a top and a bottom. Where its headings do
-    not tell, the methods take `position_column`, `depth_unit`, `axis` and `decimal`.
+    not tell, the methods take `position_column`, `depth_unit`, `axis`, `decimal` and `sheet`.
     """
 
     def add_ages(
@@ -52,7 +52,7 @@ class SampleAges(Fitted):
             age_unit: "yr", "ka" or "Ma". By default, that of the dates.
             prefix: What the new columns' names start with.
             as_typed: Keep a file's cells as text, for writing them out again unchanged.
-            **reading: `position_column`, `depth_unit`, `axis` or `decimal`.
+            **reading: `position_column`, `depth_unit`, `axis`, `decimal` or `sheet`.
         """
         scale = self._scale(calendar, age_unit)
         if isinstance(samples, pd.DataFrame):

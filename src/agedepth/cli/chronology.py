@@ -36,7 +36,7 @@ ReadSamples = Annotated[
     Option(
         "--read",
         metavar="NAME=VALUE",
-        help="How to read the samples: position_column, depth_unit, axis or decimal. May repeat.",
+        help="How to read the samples, such as position_column=2 or sheet=Pollen. May repeat.",
     ),
 ]
 

@@ -43,7 +43,7 @@ def write_lipd(
     files: dict[str, bytes] = {}
     units = _AGE_UNITS.get(scale.label, scale.label)
     time = "year" if scale.calendar == "ce" else "age"
-    depth = _about("depth", problem.dates.depth_unit, problem.dates.axis)
+    depth = _about(problem.dates.axis, problem.dates.depth_unit)
 
     def table(title: str, columns: list[dict[str, Any]], contents: bytes) -> list[dict[str, Any]]:
         files[f"{title}.csv"] = contents

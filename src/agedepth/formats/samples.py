@@ -9,6 +9,7 @@ import pandas as pd
 
 from agedepth.formats.cells import as_text, is_missing
 from agedepth.formats.date_names import role_of
+from agedepth.formats.dates import holds_dates
 from agedepth.formats.faults import Faults, listing
 from agedepth.formats.headings import Heading
 from agedepth.formats.positions import (
@@ -18,7 +19,7 @@ from agedepth.formats.positions import (
     length_factor,
     position_kind,
 )
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.table import Column, Source, Table, Wanted, read_table
 from agedepth.units import METRES_PER_UNIT, Floats, convert_lengths
 
 _EXTENTS = ("top", "bottom", "thickness")
@@ -101,7 +102,8 @@ def read_samples(source: Source, unit: str | None, axis: str, **options: Any) ->
         **options: Those of `PositionOptions`.
     """
     checked = PositionOptions(**options)
-    table = read_table(source, _places, decimal=checked.decimal)
+    wanted = Wanted("samples", _holds_samples)
+    table = read_table(source, _places, decimal=checked.decimal, sheet=checked.sheet, wanted=wanted)
     extents = _extent_columns(table, checked)
     placement = _placement(table, checked, extents)
     if placement.axis == "height" != axis:
@@ -143,13 +145,19 @@ def _places(heading: Heading) -> bool:
     return bool(position_kind(heading)) or role_of(heading) in (*_EXTENTS, "id")
 
 
+def _holds_samples(table: Table) -> bool:
+    headings = [column.heading for column in table.columns]
+    placed = any(position_kind(heading) or role_of(heading) == "top" for heading in headings)
+    return placed and not holds_dates(table)
+
+
 def _extent_columns(table: Table, options: PositionOptions) -> dict[str, Column]:
     """The thickness; and the top and bottom, if there are both and the user has chosen neither."""
     chosen = options.position_column and table.column(options.position_column, "position_column")
     found: dict[str, Column] = {}
     for role in _EXTENTS:
         columns = [column for column in table.columns if role_of(column.heading) == role]
-        columns = [column for column in columns if not column.heading.age_unit and column is not chosen]
+        columns = [one for one in columns if not one.heading.age_unit and one is not chosen]
         if len(columns) > 1:
             raise table.error(
                 f"the {role} could be in any of {listing(columns)}; rename the others"
