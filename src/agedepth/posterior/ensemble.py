@@ -1,12 +1,25 @@
 """Whole age-depth curves on one grid, and the ages that they give at any depth."""
 
 from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from agedepth.units import Floats
+from agedepth.units import Floats, Ints
 
-_BLOCK = 2_000_000  # values interpolated at once, which bounds the scratch memory
+_BLOCK = 50_000  # values interpolated at once, few enough to stay in the processor's cache
+
+
+class _Places(NamedTuple):
+    """Depths, with the grid's cell that holds each, its two ends, and the way through it."""
+
+    depths: Floats
+    cell: Ints
+    following: Ints
+    top: Floats
+    base: Floats
+    fraction: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,29 +49,39 @@ class Ensemble:
         Depths outside the grid get the age at its end.
         """
         result = np.empty((*self.age.shape[:2], depths.shape[-1]))
-        step = max(1, _BLOCK // (self.age.shape[0] * self.age.shape[1]))
-        for start in range(0, depths.shape[-1], step):
-            part = depths[..., start : start + step]
-            result[..., start : start + step] = self._interpolate(part, older_side)
+        step = max(1, _BLOCK // max(depths.shape[-1], 1))
+        shared = self._locate(depths) if depths.ndim == 1 else None
+        own = np.broadcast_to(depths, result.shape)
+        for chain, start in product(range(len(result)), range(0, result.shape[1], step)):
+            some = chain, slice(start, start + step)
+            result[some] = self._interpolate(some, shared or self._locate(own[some]), older_side)
         return result
 
-    def _interpolate(self, depths: Floats, older_side: bool) -> Floats:
+    def _locate(self, depths: Floats) -> _Places:
         inside = np.clip(depths, self.depth[0], self.depth[-1])
         cell = np.searchsorted(self.depth, inside, "right") - 1
         following = np.minimum(cell + 1, len(self.depth) - 1)
         top, base = self.depth[cell], self.depth[following]
         fraction = (inside - top) / np.where(base > top, base - top, 1.0)
-        young, old = (
-            self.age.take(index, axis=2)
-            if index.ndim == 1
-            else np.take_along_axis(self.age, index, axis=2)
+        return _Places(depths, cell, following, top, base, fraction)
+
+    def _interpolate(self, some: tuple[int, slice], places: _Places, older_side: bool) -> Floats:
+        depths, cell, following, top, base, fraction = places
+        curves = self.age[some]
+        young, result = (
+            curves.take(index, axis=1) if index.ndim == 1 else np.take_along_axis(curves, index, 1)
             for index in (cell, following)
         )
-        result = young + fraction * (old - young)
-        for at, duration in self._jumps():
-            passed = (depths >= at) if older_side else (depths > at)
-            within = (top <= at) & ((at < base) | (base == top) & (at == top))
-            result += within * (passed - fraction) * duration
+        result -= young
+        result *= fraction
+        result += young
+        for at, duration in zip(self.jump_depth[some].T, self.jump_duration[some].T, strict=True):
+            # Only the few depths in a jump's own cell need more than the grid's ages.
+            near = np.atleast_2d((top <= at.max()) & (base >= at.min())).any(axis=0)
+            first, last, level = top[..., near], base[..., near], at[:, None]
+            passed = (depths[..., near] >= level) if older_side else (depths[..., near] > level)
+            within = (first <= level) & ((level < last) | (last == first) & (level == first))
+            result[:, near] += within * (passed - fraction[..., near]) * duration[:, None]
         return result
 
     def thinned(self, count: int) -> "Ensemble":

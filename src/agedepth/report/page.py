@@ -1,6 +1,7 @@
 """Filling the report's template."""
 
 from collections.abc import Iterator, Sequence
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 import jinja2
@@ -56,6 +57,8 @@ def write_report(
         methods = methods_paragraph(posterior, dates, calendar)
         page = templates.get_template("report.html").render(
             title=problem.dates.source.replace("the DataFrame", "") or "Chronology",
+            style=_own_text("report.css"),
+            script=_own_text("draw.js") + _own_text("explore.js"),
             converged=converged(draws.diagnostics),
             convergence=verdict.convergence(posterior),
             cautions=verdict.cautions(posterior),
@@ -72,6 +75,10 @@ def write_report(
             settings=shown.settings_tables(posterior),
         )
         scratch.write_text(page, encoding="utf-8")
+
+
+def _own_text(name: str) -> str:
+    return (files("agedepth.report") / name).read_text(encoding="utf-8")
 
 
 def _all_clear(posterior: Posterior, dates: pd.DataFrame) -> str:
