@@ -20,7 +20,7 @@ from agedepth.inference.chains import Progress, Run, Sampling
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL
 from agedepth.posterior import verdict
-from agedepth.posterior.problem import pose
+from agedepth.posterior.problem import Input, pose
 from agedepth.posterior.result import Posterior
 from agedepth.section import Section
 
@@ -28,7 +28,7 @@ MAX_SEED = 2**63 - 1  # the most that TOML and netCDF hold
 
 
 def fit(
-    evidence: Evidence | Sequence[Evidence],
+    evidence: Input | Sequence[Input],
     model: Model | None = None,
     *,
     section: Section | None = None,
@@ -41,7 +41,9 @@ def fit(
     """Fit an age-depth model, sampling until it has converged.
 
     Args:
-        evidence: What `read_dates` returns, or a list of that and what `read_cycles` returns.
+        evidence: What `read_dates` returns, or a list of that and any other kinds: what
+            `read_lead210`, `read_counts` and `read_cycles` return, and any `Level`, `Interval`,
+            `Reservoir` or `Systematic`.
         model: The model and its settings. By default `Auto()`, which has none.
         section: Hiatuses, slumps, boundaries, the direction of the axis and the coring year.
         depths: Depths that the model must cover and that `summary()` lists. Ages at other depths
@@ -59,7 +61,8 @@ def fit(
     """
     parts: list[Any] = list(evidence) if isinstance(evidence, list | tuple) else [evidence]
     for part in parts:
-        expect("The evidence", part, Evidence, "ad.read_dates(...)")
+        if not isinstance(part, Input):
+            expect("The evidence", part, Evidence, "ad.read_dates(...)")
     model = DEFAULT_MODEL() if model is None else model
     section = Section() if section is None else section
     sampling = Sampling() if sampling is None else sampling

@@ -7,15 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from agedepth.evidence.shapes import EDGE, Shape
 from agedepth.units import Floats
-
-# A uniform date's edges fall off as a normal density with this share of its half width as sd, so
-# that a sampler outside it can find the way in.
-_EDGE = 0.004
 
 
 @dataclass(frozen=True, eq=False)
-class Analyses:
+class Analyses(Shape):
     """The parts of one date. `spread` is a normal part's sd, or a uniform part's half width."""
 
     age: Floats
@@ -52,11 +49,6 @@ class Analyses:
             total = np.logaddexp(total, -(outside**2) / 2 - np.log(area))
         return total
 
-    def residuals(self, ages: Floats) -> Floats:
-        """The residual at which a normal date would lie as far below its peak."""
-        drop = np.maximum(self._log_peak - self.log_density(ages), 0)
-        return np.copysign(np.sqrt(2 * drop), self.age.mean() - ages)
-
     @cached_property
     def curve(self) -> tuple[Floats, Floats]:
         """Ascending ages that resolve every part, and the density at each."""
@@ -65,20 +57,10 @@ class Analyses:
         ages = np.union1d(self.age[:, None] - reach, self.age[:, None] + reach)
         return ages, np.exp(self.log_density(ages))
 
-    def quantile(self, level: float) -> float:
-        """The age below which it has `level` of its probability."""
-        ages, density = self.curve
-        below = np.append(0, np.cumsum(np.diff(ages) * (density[1:] + density[:-1])))
-        return float(np.interp(level * below[-1], below, ages))
-
-    @cached_property
-    def _log_peak(self) -> float:
-        return float(np.log(self.curve[1].max()))
-
     @property
     def _flat(self) -> Floats:
         return self.spread * self.uniform
 
     @property
     def _sd(self) -> Floats:
-        return self.spread * np.where(self.uniform, _EDGE, 1)
+        return self.spread * np.where(self.uniform, EDGE, 1)

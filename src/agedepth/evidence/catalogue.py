@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
+from agedepth.evidence.counts import Counts
 from agedepth.evidence.cycles import Cycles
 from agedepth.evidence.factors import Evidence
+from agedepth.evidence.lead210 import Lead210
 from agedepth.units import Floats
 
 
@@ -19,5 +21,5 @@ class Storable(Evidence, Protocol):
         """The inverse of `to_stored`."""
 
 
-STORED_KINDS: dict[str, type[Storable]] = {"cycles": Cycles}
+STORED_KINDS: dict[str, type[Storable]] = {"cycles": Cycles, "lead210": Lead210, "counts": Counts}
 """By the name that a file gives each, which must never change."""

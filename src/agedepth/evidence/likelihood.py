@@ -1,8 +1,9 @@
 """The likelihood of each date, as a function of the true age of its level."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +25,28 @@ class DateLikelihood:
     Attributes:
         dates: The dates.
         youngest: The youngest possible age.
+        offsets: By how much shared errors make each measurement too old, beyond its `delta_r`.
+            Without them each date is taken on its own, with its group's `delta_std`.
+        least_error: A floor for each date's error.
     """
 
     dates: Dates
     youngest: float
+    offsets: Floats | None = None
+    least_error: Floats | float = 0.0
+
+    def given(self, offsets: Floats) -> Self:
+        """The likelihood if the shared errors are known."""
+        return replace(self, offsets=offsets)
+
+    def shifted(self, ages: Floats) -> Floats:
+        """The calendar ages that would be measured at these true ones."""
+        return ages if self.offsets is None else ages + self.offsets
+
+    @cached_property
+    def limits(self) -> NDArray[np.bool_]:
+        """Which dates say only that their level is older, or younger."""
+        return self.dates.sides != 0
 
     @cached_property
     def measurement(self) -> Floats:
@@ -37,7 +56,7 @@ class DateLikelihood:
     @cached_property
     def exact(self) -> NDArray[np.bool_]:
         """Which are calendar ages with no error, such as a core top. These are never outliers."""
-        return (self._stated_error == 0) & (self._curve_names == CALENDAR)
+        return (self._stated_error == 0) & (self._curve_names == CALENDAR) & ~self.limits
 
     @cached_property
     def error(self) -> Floats:
@@ -46,7 +65,8 @@ class DateLikelihood:
         others = stated[stated > 0]
         scale = others.min() if others.size else 1e-3 * (np.ptp(self.measurement) or 1)
         size = abs(self.measurement) + _LEAST_SIZE / self._years
-        return np.where(stated > 0, stated, _EXACT * np.minimum(scale, size))
+        error = np.where(stated > 0, stated, _EXACT * np.minimum(scale, size))
+        return np.maximum(error, self.least_error)
 
     def window(self, sigmas: float) -> tuple[Floats, Floats]:
         """The youngest and oldest age at which each date is within `sigmas` of what is expected."""
@@ -74,7 +94,8 @@ class DateLikelihood:
     def residuals(self, ages: Floats) -> Floats:
         """By how many errors each date is older than it would be at these true ages."""
         expected, variance = self._expect(ages)
-        return self._residuals(ages, expected, variance)
+        result = self._residuals(ages, expected, variance)
+        return np.where(self.dates.sides[:, None] * result < 0, 0.0, result)
 
     def log_normal(self, ages: Floats) -> Floats:
         """The log density of each measurement under normal errors, or as its `analyses` say."""
@@ -82,8 +103,17 @@ class DateLikelihood:
         squared = (self.measurement[:, None] - expected) ** 2
         result = -0.5 * (squared / variance + np.log(2 * np.pi * variance))
         for row, analyses in self.dates.analyses.items():
-            result[row] = analyses.log_density(ages[row])
+            result[row] = analyses.log_density(self.shifted(ages)[row])
+        if self.limits.any():
+            from scipy.special import log_ndtr
+
+            result[self.limits] = log_ndtr(self.margins(expected, variance))
         return result
+
+    def margins(self, expected: Floats, variance: Floats) -> Floats:
+        """By how many errors each limit is kept, with a row a limit."""
+        kept = self.dates.sides[:, None] * (expected - self.measurement[:, None])
+        return (kept / np.sqrt(variance))[..., self.limits, :]
 
     def misfit(self, ages: Floats) -> tuple[Floats, Floats]:
         """By how much each measurement is older than expected at these ages, and its variance."""
@@ -105,12 +135,18 @@ class DateLikelihood:
                 at_end = self.error**2 + (curve.at(end)[1] / self._years) ** 2
                 outside = np.nonzero(rows[:, None] & beyond(ages, end / self._years))
                 result[outside] -= 0.5 * np.log(variance[outside] / at_end[outside[0]])
+        if self.limits.any():
+            from scipy.special import stdtr
+
+            a, b = t_a[self.limits, None], t_b[self.limits, None]
+            chance = stdtr(2 * a, self.margins(expected, variance) * np.sqrt(a / b))
+            result[self.limits] = np.log(np.maximum(chance, 1e-300))
         return result
 
     def _residuals(self, ages: Floats, expected: Floats, variance: Floats) -> Floats:
         result = (self.measurement[:, None] - expected) / np.sqrt(variance)
         for row, analyses in self.dates.analyses.items():
-            result[row] = analyses.residuals(ages[row])
+            result[row] = analyses.residuals(self.shifted(ages)[row])
         return result
 
     def _expect(self, ages: Floats) -> tuple[Floats, Floats]:
@@ -121,7 +157,7 @@ class DateLikelihood:
             mean, error = curve.at(ages[rows] * self._years)
             expected[rows] = mean / self._years
             variance[rows] += (error / self._years) ** 2
-        return expected, variance
+        return self.shifted(expected), variance
 
     def _by_curve(self) -> Iterator[tuple[Curve, NDArray[np.bool_]]]:
         for name, curve in self.dates.curves.items():
@@ -137,4 +173,7 @@ class DateLikelihood:
 
     @cached_property
     def _stated_error(self) -> Floats:
-        return np.hypot(self.dates.column("error"), self.dates.column("delta_std"))
+        offset = np.hypot(self.dates.column("delta_std"), self.dates.column("reservoir_drift"))
+        if self.offsets is not None:
+            offset[self.dates.has("reservoir_group")] = 0
+        return np.hypot(self.dates.column("error"), offset)

@@ -6,6 +6,8 @@ from math import lgamma, log, pi
 
 import numpy as np
 
+from agedepth.errors import InputError
+from agedepth.evidence.dates import Dates
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.units import Floats
 
@@ -18,6 +20,15 @@ _LOG_PEAK = (
     - lgamma(DEGREES_OF_FREEDOM / 2)
     - log(DEGREES_OF_FREEDOM * pi * SCALE**2) / 2
 )
+
+
+def refuse_dependent(dates: Dates) -> None:
+    """Raise unless each date has a density of its own, by which it can be scored."""
+    if dates.factor_kinds != {"point"}:
+        raise InputError(
+            f"Leaving dates out cannot score {dates.kind}, since such a date has no density of its "
+            "own. Compare the models on a table without those columns or rows."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +45,9 @@ class OutlierMixture:
 
     likelihood: DateLikelihood
     default_prior: float = DEFAULT_PRIOR
+
+    def __post_init__(self) -> None:
+        refuse_dependent(self.likelihood.dates)
 
     @cached_property
     def prior(self) -> Floats:

@@ -43,7 +43,7 @@ class ScatteredDates:
         dates = self.likelihood.dates
         modern = dates.column("age") * YEARS_PER_UNIT[dates.age_unit] < _MODERN_YEARS
         on_top = (dates.positions == dates.positions[0]) & (dates.table["curve"] == CALENDAR)
-        return self.likelihood.exact | (on_top.to_numpy() & modern)
+        return self.likelihood.exact | (on_top.to_numpy() & modern & ~self.likelihood.limits)
 
     def log_densities(self, ages: Floats, regimes: Sequence[Regime]) -> Floats:
         """The log density of each measurement, as (regime, date, age) for ages of (date, age)."""
@@ -56,6 +56,13 @@ class ScatteredDates:
     def outlier_probability(self, ages: Floats, scatter: Floats, outliers: Floats) -> Floats:
         """The probability that each date is an outlier, given each draw."""
         return self._evaluate(ages, scatter, outliers)[1]
+
+    def variance(self, ages: Floats, scatter: Floats) -> Floats:
+        """That of each sound measurement."""
+        return self._widened(ages, self.likelihood.misfit(ages)[1], scatter)
+
+    def _widened(self, ages: Floats, stated: Floats, scatter: Floats) -> Floats:
+        return stated * np.where(self._apart[:, None], 1.0, scatter**2) + self._blur(ages)
 
     @cached_property
     def _apart(self) -> np.ndarray:
@@ -74,16 +81,24 @@ class ScatteredDates:
         chance = np.where(np.isnan(given), np.where(apart, DEFAULT_PRIOR, outliers), given)
         chance = np.where(self.trusted[:, None], 0.0, chance)
         misfit, stated = self.likelihood.misfit(ages)
-        variance = stated * np.where(apart, 1.0, scatter**2) + self._blur(ages)
+        variance = self._widened(ages, stated, scatter)
         log_sound = -(misfit**2 / variance + np.log(2 * np.pi * variance)) / 2
         for row, analyses in dates.analyses.items():
             # A summed or uniform date keeps its shape until scatter or thickness blurs it.
             sharp = variance[..., row, :] < _BLURRED * stated[row]
-            own = analyses.log_density(ages[row])
+            own = analyses.log_density(self.likelihood.shifted(ages)[row])
             log_sound[..., row, :] = np.where(sharp, own, log_sound[..., row, :])
-        sound = (1 - chance) * np.exp(np.maximum(log_sound, -600))
         scale = OUTLIER_SCALE * np.sqrt(variance)
-        outlying = chance * scale / (np.pi * (scale**2 + misfit**2))
+        wild = scale / (np.pi * (scale**2 + misfit**2))
+        if (limits := self.likelihood.limits).any():
+            from scipy.special import log_ndtr
+
+            expected = self.likelihood.measurement[:, None] - misfit
+            margins = self.likelihood.margins(expected, variance)
+            log_sound[..., limits, :] = log_ndtr(margins)
+            wild[..., limits, :] = np.arctan2(OUTLIER_SCALE, -margins) / np.pi
+        sound = (1 - chance) * np.exp(np.maximum(log_sound, -600))
+        outlying = chance * wild
         total = sound + outlying
         # Where there is no outlier part, the normal's far tail must keep its slope.
         return np.log(total) + (chance == 0) * np.minimum(log_sound + 600, 0), outlying / total

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.inference.compiling import helper, kernel
+from agedepth.inference.links import Links, propose_linked, record, refresh, settle, weigh
 from agedepth.inference.moves import (
     Moves,
     Places,
@@ -55,10 +56,11 @@ class Target(NamedTuple):
     held: NDArray[np.bool_]  # (update, node): the ages that each update of the memory keeps
     age_scale: float
     centre: Floats
+    links: Links | None = None
 
 
 class State(NamedTuple):
-    """One chain. `steps` has an entry for each move and then each update of the memory."""
+    """One chain. `steps` has an entry for each move, update of the memory and linked move."""
 
     ages: Floats
     logit_memory: Floats
@@ -82,7 +84,7 @@ def advance(
     sweeps: Sweeps,
     out: Floats,
 ) -> None:
-    """Carry out the sweeps. A row of `out` gets the ages at the probes and then the memory R."""
+    """Carry out the sweeps. A row of `out` gets the probes' ages, any unknowns, and R."""
     nodes, dates = len(state.ages), len(target.dated.cell)
     now = _Values(state.ages, np.empty(nodes - 1), np.empty(dates))
     new = _Values(np.empty(nodes), np.empty(nodes - 1), np.empty(dates))
@@ -93,7 +95,9 @@ def advance(
     _innovate(target.prior.linked, inverse_thickness, weight, new, 0, nodes - 1)
     _evaluate_dates(target.tables, target.dated, new, new, 0, dates)
     _copy(new, now, 0, nodes, 0, nodes - 1, 0, dates)
-    prior, moves, steps = target.prior, target.moves, state.steps
+    prior, moves, steps, links = target.prior, target.moves, state.steps, target.links
+    refresh(links, now.ages, 0)
+    unlinked = len(moves.nodes) + len(target.held)
     for sweep in range(len(sweeps.row)):
         gain = sweeps.gain[sweep]
         for turn in range(sweeps.length[sweep]):
@@ -107,6 +111,11 @@ def advance(
                 if leap and moves.aims[move, 1] > 0 and rng.random() < 0.5:
                     shift, log_ratio = aim(moves, move, now.ages, rng.random())
                 log_ratio += propose(moves, move, shift, now.ages, new.ages)
+            elif move >= unlinked:
+                log_ratio, top, base = propose_linked(
+                    links, np.int64(move) - unlinked, size, now.ages, new.ages
+                )
+                above, below = top - (top == 0), base + (base == nodes - 1)
             else:
                 above, below = -1, nodes
                 logit += 4 * size
@@ -127,7 +136,9 @@ def advance(
                     fit = _evaluate_dates(
                         target.tables, target.dated, now, new, first_date, end_date
                     )
+                    fit += weigh(links, new.ages, 0, max(above, 0), base)
                     accepted = log_ratio + fit > -rng.standard_exponential()
+            settle(links, accepted, max(above, 0), base)
             if accepted:
                 _copy(new, now, above + 1, below, top, base, first_date, end_date)
                 state.logit_memory[0], weight = logit, new_weight
@@ -139,6 +150,7 @@ def advance(
         if sweeps.row[sweep] >= 0:
             for probe in range(len(probes.cell)):
                 out[sweeps.row[sweep], probe] = age_at(probes, probe, now.ages)
+            record(links, out, sweeps.row[sweep], out.shape[1] - 1)
             out[sweeps.row[sweep], -1] = _memory(state.logit_memory[0])
 
 

@@ -75,10 +75,10 @@ def start(target: Target, rng: np.random.Generator, through: Floats | None = Non
     return State(ages, np.array([np.log(memory / (1 - memory))]), steps)
 
 
-def workload(target: Target, probes: Places) -> Workload:
-    """The moves of the ages and then of the memory, for rows of the probes and the memory."""
+def workload(target: Target, probes: Places, unknowns: int = 0) -> Workload:
+    """The moves of the ages and of the memory, for rows of the probes, unknowns and memory."""
     moves = workload_of(target.moves, target.first_date, probes)
-    updates, memory = len(target.held), len(probes.cell)
+    updates, memory = len(target.held), len(probes.cell) + unknowns
     cost = len(target.prior.thickness) / 8 + len(target.dated.cell) / 4
     return Workload(
         np.append(moves.begin, [memory] * updates),

@@ -4,6 +4,7 @@ import numpy as np
 
 from agedepth.inference import log_rates_moves as proposals
 from agedepth.inference.compiling import helper, kernel, uncounted
+from agedepth.inference.links import propose_linked, record, refresh, settle, weigh
 from agedepth.inference.log_rates_state import (
     EXPONENT,
     LEVEL_SD,
@@ -73,7 +74,10 @@ def advance(
     sweeps: Sweeps,
     out: Floats,
 ) -> None:
-    """Carry out the sweeps. `new` is scratch space, and `steps` has an entry a move."""
+    """Carry out the sweeps. `new` is scratch space, and `steps` has an entry a move.
+
+    The moves are the tents, the others, and those of the links, whose unknowns end a row of `out`.
+    """
     _advance(target, now, new, steps, rng, sweeps, out)
 
 
@@ -91,14 +95,22 @@ def _advance(
     update_force(target.noise, now)
     update_dates(target, now, now, 0, len(now.log_likelihood))
     copy(now.whole, new.whole, 0, len(now.whole))
+    refresh(target.links, now.ages, int(now.hyper[REGIME]))
     tents, cells = len(target.moves.nodes), len(now.gap)
+    unlinked = tents + len(target.others)
     for sweep in range(len(sweeps.row)):
         gain = sweeps.gain[sweep]
         for turn in range(sweeps.length[sweep]):
             move = sweeps.order[turn]
             size, leap = draw_step(steps[move], rng.random())
             threshold = -rng.standard_exponential()
-            if move < tents:
+            if move >= unlinked:
+                log_ratio, top, base = propose_linked(
+                    target.links, move - unlinked, size, now.ages, new.ages
+                )
+                if log_ratio > -np.inf:
+                    log_ratio += proposals.follow_ages(now, new, top, base)
+            elif move < tents:
                 above, below = target.moves.nodes[move, 0], target.moves.nodes[move, 3]
                 shift = size * (room(target.moves, move, now.ages) or target.age_scale)
                 log_ratio = 0.0
@@ -128,7 +140,7 @@ def _advance(
             if not leap:
                 steps[move] = next_step(steps[move], accepted, gain)
         if sweeps.row[sweep] >= 0:
-            for index in range(out.shape[1]):
+            for index in range(record(target.links, out, sweeps.row[sweep], out.shape[1])):
                 out[sweeps.row[sweep], index] = now.whole[index]
 
 
@@ -217,7 +229,9 @@ def _judge_whole(
         log_ratio += shared_terms(target, new) - shared_terms(target, now)
         if refit:
             log_ratio += update_dates(target, now, new, 0, len(now.log_likelihood))
+            log_ratio += weigh(target.links, new.ages, int(new.hyper[REGIME]), 0, len(now.gap))
         accepted = log_ratio > threshold
+        settle(target.links, accepted, 0, len(now.gap))
     if accepted:
         copy(new.whole, now.whole, 0, len(now.whole))
     else:
@@ -252,7 +266,9 @@ def _judge_part(
         log_ratio -= 0.5 * misfit * np.exp(-2 * now.hyper[LOG_AMPLITUDE])
         log_ratio -= level * (level / 2 + level_of(cells, now) - prior.level) / LEVEL_SD**2
         log_ratio += update_dates(target, now, new, first_date, end_date)
+        log_ratio += weigh(target.links, new.ages, int(now.hyper[REGIME]), top, base)
         accepted = log_ratio > threshold
+    settle(target.links, accepted, top, base)
     if accepted:
         for row in window:
             change = new.log_rate[row] - now.log_rate[row]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.inference.compiling import helper
+from agedepth.inference.links import Links
 from agedepth.inference.moves import Moves, Places, age_at
 from agedepth.inference.power_law import IntervalPrior
 from agedepth.inference.tables import Tables, look_up
@@ -68,6 +69,7 @@ class Target(NamedTuple):
     pull: Floats  # how much each cell's duration adds to the dates' weighted mean age
     tilt: Floats  # and to their weighted trend
     age_scale: float
+    links: Links | None = None
 
 
 class Values(NamedTuple):

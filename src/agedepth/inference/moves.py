@@ -216,19 +216,22 @@ def propose(moves: Moves, move: int, shift: float, ages: Floats, trial: Floats) 
     for step in range(np.uint64(last - first + 1)):
         node = np.uint64(first) + step
         trial[node] = ages[node] + shift * moves.pattern[np.uint64(start) + step]
-    return _stretch(above, first, above + 1, first, ages, trial) + _stretch(
-        below, last, last + 1, below, ages, trial
+    return stretch(above, first, above + 1, first, ages, trial, 0.0) + stretch(
+        below, last, last + 1, below, ages, trial, 0.0
     )
 
 
 @helper
-def _stretch(fixed: int, moved: int, begin: int, end: int, ages: Floats, trial: Floats) -> float:
+def stretch(
+    held: int, moved: int, begin: int, end: int, ages: Floats, trial: Floats, shift: float
+) -> float:
+    """Spread the nodes between two, of which one is held at a shift. Return the log Jacobian."""
     if begin == end:
         return 0.0
-    origin = ages[fixed]
-    factor = (trial[moved] - origin) / (ages[moved] - origin)
+    origin = ages[held]
+    factor = (trial[moved] - origin - shift) / (ages[moved] - origin)
     if not factor > 0:
         return -np.inf
     for node in range(np.uint64(begin), np.uint64(end)):
-        trial[node] = origin + factor * (ages[node] - origin)
+        trial[node] = origin + shift + factor * (ages[node] - origin)
     return (end - begin) * np.log(factor)

@@ -11,6 +11,7 @@ from agedepth.inference.log_rates_state import EXPONENT, LOG_AMPLITUDE, Values
 from agedepth.models import survey
 from agedepth.models.auto_findings import Findings
 from agedepth.models.auto_setup import Setup
+from agedepth.models.joint_findings import JointFindings
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws
 from agedepth.units import Floats
@@ -19,33 +20,38 @@ from agedepth.units import Floats
 def sample_dates(problem: Problem, run: Run) -> Draws:
     """Sample the ages at the dates, and then draw the curve between them."""
     setup = Setup(problem)
-    chains = [
-        partial(log_rates.advance, setup.target, *setup.start(rng), rng)
-        for rng in run.generators(run.sampling.chains)
-    ]
+    chains = []
+    for rng in run.generators(run.sampling.chains):
+        target = setup.target._replace(links=setup.linker.for_chain(rng))
+        chains.append(partial(log_rates.advance, target, *setup.start(rng), rng))
     detail_rng, prior_rng = run.generators(2, purpose=1)
     grid = setup.fine.grid(problem)
-    probes = setup.fine.probes(grid)
+    probes, coarse_probes = setup.fine.probes(grid), setup.coarse.probes(grid)
+    watched, workload = (
+        log_rates.WATCHED_PARAMETERS,
+        log_rates.workload(setup.target, coarse_probes),
+    )
 
     def reveal(recorded: Floats) -> Floats:
         states = setup.states(recorded)
         ages = probes.ages(_fine_ages(setup, states, detail_rng))
-        rows = np.hstack([ages, states.hyper[:, : log_rates.WATCHED_PARAMETERS]])
+        rows = np.hstack([ages, states.hyper[:, :watched], setup.unknowns(recorded)])
         return rows.reshape(*recorded.shape[:2], -1)
 
     sample = sample_until_converged(
         chains,
         len(probes.cell),
-        log_rates.WATCHED_PARAMETERS,
-        log_rates.workload(setup.target, setup.coarse.probes(grid)),
+        watched + len(setup.joint.unknowns),
+        setup.linker.workload(workload, coarse_probes, len(probes.cell) + watched),
         run,
         Hidden(setup.row_size, reveal),
     )
     assert sample.states is not None
     ensemble, diagnostics = setup.fine.gather(grid, sample)
     survey.refuse_missed_exact_dates(problem, ensemble, "Check their order")
-    found = Findings(setup, setup.states(sample.states), ensemble)
-    return Draws(
+    joint = JointFindings(setup.joint, ensemble, setup.joint.named(setup.unknowns(sample.states)))
+    found = Findings(setup, setup.states(sample.states), ensemble, joint)
+    draws = Draws(
         ensemble,
         found.continuation(0, prior_rng),
         found.continuation(-1, prior_rng),
@@ -56,6 +62,7 @@ def sample_dates(problem: Problem, run: Run) -> Draws:
         tuple(found.notes()),
         tables=found.tables,
     )
+    return joint.added_to(draws, prior_rng)
 
 
 def _fine_ages(setup: Setup, states: Values, rng: np.random.Generator) -> Floats:

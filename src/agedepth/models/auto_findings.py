@@ -1,6 +1,6 @@
 """What the default model learned, besides the ages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from agedepth.models import auto_prior as hyper
 from agedepth.models import survey
 from agedepth.models.auto_setup import Setup
 from agedepth.models.hiatuses import hiatus_parameters
+from agedepth.models.joint_findings import JointFindings
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.result import Parameter
@@ -41,6 +42,7 @@ class Findings:
     setup: Setup
     states: Values
     ensemble: Ensemble
+    joint: JointFindings | None = None
 
     @cached_property
     def regimes(self) -> Floats:
@@ -49,6 +51,10 @@ class Findings:
 
     def outlier_probability(self) -> Floats:
         """For each date."""
+        if (joint := self.joint) is not None and joint.joint.is_linked:
+            likelihood, ages = joint.dated
+            errors = replace(self.setup.errors, likelihood=likelihood)
+            return errors.outlier_probability(ages, *self.regimes[:, joint.some]).mean(axis=1)
         some = slice(None, None, max(1, len(self.states.ages) // _DRAWS_FOR_OUTLIERS))
         ages = self.setup.target.dated.ages(self.states.ages[some]).T
         return self.setup.errors.outlier_probability(ages, *self.regimes[:, some]).mean(axis=1)
@@ -184,7 +190,8 @@ class Findings:
         amplitude = np.exp(self.states.hyper[:, LOG_AMPLITUDE])
         inward = share if end == 0 else share[::-1]
         near = inward * (np.cumsum(inward) - inward < 0.1)
-        slope = np.exp(log_rate @ (near if end == 0 else near[::-1]) / near.sum())
+        near = (near if end == 0 else near[::-1]) / near.sum()
+        slope = np.exp((log_rate + setup.log_packing) @ near)
         return Continuation(
             setup.span / _STEPS_IN_SPAN,
             float((1 - _KEPT_IN_A_STEP) / (1 + _KEPT_IN_A_STEP) / np.expm1(min(spread, 1) ** 2)),

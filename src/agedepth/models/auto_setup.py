@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from agedepth.errors import InputError
+from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.scatter import ScatteredDates
 from agedepth.inference import log_rates
 from agedepth.inference.log_rates_state import (
@@ -23,6 +24,9 @@ from agedepth.inference.power_law import EXPONENTS, Field, IntervalPrior
 from agedepth.inference.tables import TABLE_SIGMAS, Tables, tabulate
 from agedepth.models import auto_prior as hyper
 from agedepth.models import survey
+from agedepth.models.auto_likelihood import LEAD, half_spans
+from agedepth.models.joint import Joint
+from agedepth.models.joint_links import DateErrors, Linker
 from agedepth.models.mesh import Mesh, cut_at
 from agedepth.posterior.problem import Problem
 from agedepth.units import Floats, Ints
@@ -43,8 +47,27 @@ class Setup:
 
     @cached_property
     def levels(self) -> Floats:
-        """Each date's depth, without slumps."""
-        return self.problem.section.without_slumps(self.problem.date_depths)
+        """The depth of each of the guide's points, without slumps."""
+        return self.problem.section.without_slumps(self.problem.guide.depths)
+
+    @cached_property
+    def joint(self) -> Joint:
+        """The evidence, with the unknowns that it shares."""
+        return Joint(self.problem, LEAD)
+
+    @cached_property
+    def linker(self) -> Linker:
+        """That evidence on the coarse mesh."""
+        regimes, spans = list(hyper.REGIMES), self.errors.half_span
+        scatter = np.array(regimes)[:, :1, None]
+
+        def log_density(likelihood: DateLikelihood, ages: Floats) -> Floats:
+            return ScatteredDates(likelihood, spans).log_densities(ages, regimes)
+
+        def variance(likelihood: DateLikelihood, ages: Floats) -> Floats:
+            return ScatteredDates(likelihood, spans).variance(ages, scatter)
+
+        return Linker(self.joint, self.coarse, DateErrors(log_density, variance, spans))
 
     @property
     def span(self) -> float:
@@ -61,7 +84,7 @@ class Setup:
             )
         levels = self._resolved_levels()
         some = np.linspace(0, len(levels) - 1, _MOST_LEVELS).round().astype(int)
-        levels = levels[np.unique(some)]
+        levels = np.union1d(levels[some], self.joint.levels)
         longest = max(_LONGEST_INTERVAL * self.span, self._extent / 50)
         return cut_at(self.problem, levels, longest, _CLOSEST_LEVELS * self.span)
 
@@ -79,6 +102,21 @@ class Setup:
         return np.clip(node, self.fine.first[zone], self.fine.last[zone])
 
     @cached_property
+    def log_packing(self) -> Floats:
+        """Each coarse cell's log density, about a mean of 0, which is part of its log rate.
+
+        Lead-210 is diluted by mass. With a prior on the rate in depth alone, the compaction of a
+        loose top would pass for a change of supply, and give ages that are too young.
+        """
+        mesh = self.coarse
+        if self.problem.lead is None:
+            return np.zeros(len(mesh.thickness))
+        lengths = np.diff(mesh.level)
+        middles = self.problem.section.with_slumps(mesh.level[:-1] + lengths / 2)
+        density = self.problem.lead.log_bulk_density(middles)
+        return (density - np.average(density, weights=lengths)) * (lengths > 0)
+
+    @cached_property
     def field(self) -> Field:
         """The noise on the fine cells that are not hiatuses."""
         deposits = self.fine.deposits
@@ -94,12 +132,7 @@ class Setup:
     @cached_property
     def errors(self) -> ScatteredDates:
         """The dates, each spanning the time that its thickness takes at the rate nearby."""
-        thickness = self.problem.dates.column("thickness")
-        if not thickness.any():
-            return ScatteredDates(self.problem.likelihood, thickness)
-        return ScatteredDates(
-            self.problem.likelihood, survey.local_rates(self.problem, self.slope) * thickness / 2
-        )
+        return ScatteredDates(self.problem.likelihood, half_spans(self.problem))
 
     @cached_property
     def step_places(self) -> Floats:
@@ -113,13 +146,18 @@ class Setup:
 
     @property
     def row_size(self) -> int:
-        """The length of a row of the sampler's output."""
-        return recorded_size(len(self.coarse.thickness), self.step_count)
+        """The length of a row of the sampler's output, which ends with the shared unknowns."""
+        own = recorded_size(len(self.coarse.thickness), self.step_count)
+        return own + len(self.joint.unknowns)
 
     def states(self, recorded: Floats) -> Values:
         """The parts of the sampler's output, with the chains pooled."""
-        rows = recorded.reshape(-1, self.row_size)
+        rows = recorded.reshape(-1, self.row_size)[:, : self.row_size - len(self.joint.unknowns)]
         return views(rows, len(self.coarse.thickness), self.step_count)
+
+    def unknowns(self, recorded: Floats) -> Floats:
+        """The shared unknowns in the sampler's output, as (draw, unknown)."""
+        return recorded.reshape(-1, self.row_size)[:, self.row_size - len(self.joint.unknowns) :]
 
     def edges(self, mesh: Mesh) -> Floats:
         """The nodes' positions, as shares of the dated span."""
@@ -127,27 +165,27 @@ class Setup:
 
     @cached_property
     def target(self) -> Target:
-        """The posterior, with a plan of moves."""
+        """The posterior, with a plan of moves. Each chain adds its own `links`."""
         mesh, dated = self.coarse, self.coarse.locate(self.problem.date_depths)
         count = len(mesh.thickness)
         first_date = np.searchsorted(dated.cell, np.arange(count + 1))
-        centre, spread = self.problem.likelihood.rough_ages
+        guided, (_, centre, spread, *_) = self._guided, self.problem.guide
         noise = _with_hiatus_cells(self.field.prior(), mesh.deposits, count)
-        weight = (self.slope * mesh.thickness[dated.cell] / spread) ** 2
-        above = np.searchsorted(dated.cell + dated.fraction, np.arange(count) + 0.5)
+        weight = (self.slope * mesh.thickness[guided.cell] / spread) ** 2
+        above = np.searchsorted(guided.cell + guided.fraction, np.arange(count) + 0.5)
         near_end = np.where(above <= 2, -1, np.where(len(spread) - above <= 2, 1, 0))
         return Target(
             self._cells(),
             noise,
             self._hyperprior(),
-            self._tables(),
+            self.linker.unlinked(self._tables()),
             dated,
             first_date,
-            pinned_nodes(dated, mesh.ends),
-            plan_moves(dated, centre, spread, weight, mesh.ends, smoothness=0),
+            np.union1d(pinned_nodes(dated, mesh.ends), self.linker.nodes),
+            plan_moves(guided, centre, spread, weight, mesh.ends, smoothness=0),
             log_rates.plan_other_moves(mesh.deposits, len(noise.analysis)),
             near_end.astype(np.int8),
-            *self._trend_weights(dated, spread),
+            *self._trend_weights(guided, spread),
             float(max(self.slope * self.span, np.ptp(centre)) / 2 + np.median(spread)),
         )
 
@@ -155,20 +193,30 @@ class Setup:
         """A state on a rough curve through the dates, scratch space like it, and first steps."""
         target, mesh = self.target, self.coarse
         count = len(mesh.thickness)
-        size = self.row_size + count + len(self.levels)
+        size = recorded_size(count, self.step_count) + count + len(self.problem.dates)
         now, new = (views(np.zeros(size), count, self.step_count) for _ in range(2))
-        place = target.dated.cell + target.dated.fraction
+        place = self._guided.cell + self._guided.fraction
         ages = np.interp(np.arange(count + 1), place, survey.rough_curve(self.problem, rng))
         usual = self.slope * np.where(target.cells.share > 0, mesh.thickness, self.span / 100)
-        durations = np.minimum(np.maximum(np.diff(ages), usual / 4), target.cells.largest / 2)
+        # Slices and counts measure the rate itself, so there the rough curve is to be believed.
+        middle = self.problem.section.with_slumps((mesh.level[1:] + mesh.level[:-1]) / 2)[:, None]
+        tops, bases = np.hstack([self.joint.slices, self.joint.intervals])
+        believed = ((tops < middle) & (middle < bases)).any(axis=1) & (np.diff(ages) > 0)
+        durations = np.where(believed, np.diff(ages), np.maximum(np.diff(ages), usual / 4))
+        durations = np.minimum(durations, target.cells.largest / 2)
         now.ages[1:] = np.cumsum(durations)
         shift = np.median(ages - now.ages)
         now.ages[:] += max(shift, self.problem.youngest + 1e-3 * usual.min())
-        now.log_rate[:] = np.log(durations / mesh.thickness)
+        now.log_rate[:] = np.log(durations / target.cells.thickness)
         now.hyper[[LOG_AMPLITUDE, EXPONENT]] = rng.uniform(-1, 0), rng.integers(len(EXPONENTS) // 2)
         fixed = len(self.step_places)
         now.step_place[:fixed], now.step_size[:fixed] = self.step_places, rng.normal(0, 0.1, fixed)
-        return now, new, np.full(len(target.moves.nodes) + len(target.others), 0.2)
+        moves = len(target.moves.nodes) + len(target.others) + self.linker.move_count
+        return now, new, np.full(moves, 0.2)
+
+    @cached_property
+    def _guided(self) -> Places:
+        return self.coarse.locate(self.problem.guide.depths)
 
     @property
     def _extent(self) -> float:
@@ -176,7 +224,7 @@ class Setup:
 
     def _resolved_levels(self) -> Floats:
         """The dated levels, less those between two whose ages the dates cannot tell apart."""
-        ages, spread = survey.rough_curve(self.problem), self.problem.likelihood.rough_ages[1]
+        ages, spread = survey.rough_curve(self.problem), self.problem.guide.spread
         kept = [0]
         for row in range(1, len(ages) - 1):
             last = kept[-1]
@@ -195,14 +243,14 @@ class Setup:
             survey.hiatus_priors(self.problem)
         )
         # With no date between it and a declared hiatus, a gap or step is just more of that hiatus.
-        dated = mesh.locate(self.problem.date_depths)
-        places = dated.cell + dated.fraction
+        places = self._guided.cell + self._guided.fraction
         stretch = np.searchsorted(places, np.arange(len(lengths)) + 0.5)
         may_break = ~np.isin(stretch, stretch[mesh.jump_cells])
         with np.errstate(divide="ignore"):
             odds = np.log(hyper.GAPS_EXPECTED * may_break * lengths / self.span)
         share = lengths / lengths.sum()
-        return Cells(mesh.thickness, self.edges(mesh), share, shape, rate, largest, odds)
+        thickness = mesh.thickness * np.exp(self.log_packing)
+        return Cells(thickness, self.edges(mesh), share, shape, rate, largest, odds)
 
     def _hyperprior(self) -> Hyperprior:
         chance = min(hyper.STEPS_EXPECTED * self._extent / self.span / hyper.STEP_SLOTS, 0.75)

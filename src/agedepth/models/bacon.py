@@ -1,19 +1,30 @@
 """Bacon (Blaauw & Christen 2011): sections whose rates are gamma-distributed and have memory."""
 
-from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from agedepth.errors import InputError
-from agedepth.inference import gamma_rates, gamma_rates_plan
-from agedepth.inference.chains import Run, sample_until_converged
-from agedepth.inference.tables import TABLE_SIGMAS, tabulate
+from agedepth.evidence.dates import Dates
+from agedepth.evidence.factors import FactorKind
+from agedepth.evidence.lead210 import Gamma, LeadDefaults
+from agedepth.evidence.likelihood import DateLikelihood
+from agedepth.inference import gamma_rates
+from agedepth.inference.chains import Run
 from agedepth.models import survey
-from agedepth.models.bacon_defaults import derive_acc_mean, derive_thick, rate_uncertainty
+from agedepth.models.bacon_chains import run_chains
+from agedepth.models.bacon_defaults import (
+    derive_acc_mean,
+    derive_thick,
+    plum_section,
+    rate_uncertainty,
+)
 from agedepth.models.base import Model
 from agedepth.models.hiatuses import hiatus_parameters
+from agedepth.models.joint import Joint
+from agedepth.models.joint_findings import JointFindings
+from agedepth.models.joint_links import DateErrors, Linker
 from agedepth.models.mesh import Mesh, cut
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
@@ -24,6 +35,7 @@ from agedepth.units import Floats
 _RBACON_THICK = 5.0
 _OUTLIER_SHARE = 0.05
 _STIFF = 0.9
+_PLUM = LeadDefaults(Gamma(50.0, 2.0), Gamma(10.0, 5.0), student=None, counts_copies=True)
 
 _SET_ELSEWHERE = {
     **dict.fromkeys(["hiatus_depths", "slump", "boundary", "youngest_age"], "the Section"),
@@ -39,7 +51,8 @@ class Bacon(Model):
     """Bacon's model, with rbacon's settings and, but for the first two, its defaults.
 
     Rates are time per depth, in the units of the dates. Zones are the stretches between hiatuses
-    and boundaries, counted from the top.
+    and boundaries, counted from the top. With lead-210 this is Plum (Aquino-López et al. 2018),
+    and both `thick` and `mem_depth` are then 1 cm by default.
 
     Attributes:
         thick: The thickness of a section. By default there are one and a half sections for each
@@ -60,6 +73,7 @@ class Bacon(Model):
     """
 
     name: ClassVar[str] = "bacon"
+    accepts: ClassVar[frozenset[FactorKind]] = frozenset({"point", "pair", "shared"})
 
     thick: PositiveFloat | None = None
     acc_mean: PositiveFloat | tuple[PositiveFloat, ...] | None = None
@@ -87,9 +101,10 @@ class Bacon(Model):
         survey.check_hiatuses(problem, all_have_priors=self.hiatus_max is not None)
         acc_mean = derive_acc_mean(problem) if self.acc_mean is None else self.acc_mean
         thick = self.thick or derive_thick(problem, acc_mean, self.acc_shape)
+        mem_depth = 1.0 if self.thick else thick / _RBACON_THICK
         derived = {
             "thick": thick,
-            "mem_depth": self.mem_depth or (1.0 if self.thick else thick / _RBACON_THICK),
+            "mem_depth": self.mem_depth or (plum_section(problem) if problem.lead else mem_depth),
             "acc_mean": acc_mean,
         }
         return self.model_copy(update=derived)
@@ -99,36 +114,33 @@ class Bacon(Model):
         assert self.thick is not None
         mesh = cut(problem, self.thick, extra_cells=int(self.add_bottom))
         prior = self._prior(problem, mesh)
-        likelihood = problem.likelihood
-        tables = tabulate(partial(self.log_likelihood, problem), *likelihood.window(TABLE_SIGMAS))
-        dated = mesh.locate(problem.date_depths)
-        target = gamma_rates_plan.pose(prior, tables, dated, *likelihood.rough_ages, mesh.ends)
+        errors = DateErrors(
+            lambda likelihood, ages: self._log_density(likelihood, ages)[None],
+            lambda likelihood, ages: likelihood.misfit(ages)[1][None],
+        )
+        student = None if self.normal else (self.t_a, self.t_b)
+        linker = Linker(Joint(problem, _PLUM._replace(student=student)), mesh, errors)
         grid = mesh.grid(problem)
-        probes = mesh.probes(grid)
-        # R-hat can find a rival reading of the dates only if some chain starts in it.
-        chains = []
-        for index, rng in enumerate(run.generators(run.sampling.chains)):
-            through = survey.rough_curve(problem, rng) if index % 2 else None
-            state = gamma_rates_plan.start(target, rng, through)
-            chains.append(partial(gamma_rates.advance, target, probes, state, rng))
-        workload = gamma_rates_plan.workload(target, probes)
-        sample = sample_until_converged(chains, len(probes.cell), 1, workload, run)
+        sample = run_chains(prior, linker, mesh.probes(grid), run)
         (ensemble, diagnostics), memory = mesh.gather(grid, sample), sample.draws[..., -1].copy()
+        unknowns = sample.draws[..., len(diagnostics.r_hat) : -1].reshape(memory.size, -1)
+        joint = JointFindings(linker.joint, ensemble, linker.joint.named(unknowns))
         survey.refuse_missed_exact_dates(problem, ensemble, "Choose thinner sections")
         weight = memory**prior.memory_power
         (rng,) = run.generators(1, purpose=1)
         doubt = np.exp(rate_uncertainty(problem) * rng.standard_normal(weight.shape))
-        return Draws(
+        draws = Draws(
             ensemble,
             self._continuation(mesh, ensemble, weight, doubt, 0),
             self._continuation(mesh, ensemble, weight, doubt, -1),
             diagnostics,
             sample.iterations,
-            self._outlier_probability(problem, ensemble),
+            self._outlier_probability(joint),
             _parameters(problem, mesh, prior, ensemble, memory, rng)
             | hiatus_parameters(problem, ensemble, rng, self.hiatus_max),
             tuple(self._notes(problem, mesh, prior.typical_weight)),
         )
+        return joint.added_to(draws, rng)
 
     def _by_zone(self, name: str, zones: int) -> Floats:
         values = np.asarray(getattr(self, name), dtype=float)
@@ -158,27 +170,34 @@ class Bacon(Model):
             youngest=problem.youngest,
         )
 
-    def _t_parameters(self, problem: Problem) -> tuple[Floats, Floats]:
+    def _t_parameters(self, dates: Dates) -> tuple[Floats, Floats]:
         return (
-            np.nan_to_num(problem.dates.column("t_a"), nan=self.t_a),
-            np.nan_to_num(problem.dates.column("t_b"), nan=self.t_b),
+            np.nan_to_num(dates.column("t_a"), nan=self.t_a),
+            np.nan_to_num(dates.column("t_b"), nan=self.t_b),
         )
 
     def log_likelihood(self, problem: Problem, ages: Floats) -> Floats:
         """Of each date at true ages of (date, any), up to a constant."""
-        if self.normal:
-            return problem.likelihood.log_normal(ages)
-        return problem.likelihood.log_student(ages, *self._t_parameters(problem))
+        return self._log_density(problem.likelihood, ages)
 
-    def _outlier_probability(self, problem: Problem, ensemble: Ensemble) -> Floats:
+    def _log_density(self, likelihood: DateLikelihood, ages: Floats) -> Floats:
+        if self.normal:
+            return likelihood.log_normal(ages)
+        return likelihood.log_student(ages, *self._t_parameters(likelihood.dates))
+
+    def _outlier_probability(self, found: JointFindings) -> Floats:
         """A t error is a normal one with an unknown variance: is that in its prior's top 5%?"""
         from scipy.special import gammainc, gammaincinv
 
+        problem = found.joint.problem
         if self.normal:
             return np.full(len(problem.dates), np.nan)
-        ages = ensemble.evenly_ranked(problem.date_depths)
-        a, b = (values[:, None] for values in self._t_parameters(problem))
-        scale = 1 + problem.likelihood.residuals(ages) ** 2 / (2 * b)
+        if found.joint.is_linked:
+            likelihood, ages = found.dated
+        else:
+            likelihood, ages = problem.likelihood, found.ensemble.evenly_ranked(problem.date_depths)
+        a, b = (values[:, None] for values in self._t_parameters(problem.dates))
+        scale = 1 + likelihood.residuals(ages) ** 2 / (2 * b)
         probability = gammainc(a + 0.5, scale * gammaincinv(a, _OUTLIER_SHARE)).mean(axis=1)
         return np.where(problem.likelihood.exact, 0.0, probability)
 

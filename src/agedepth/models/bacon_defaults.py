@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from agedepth.errors import InputError
 from agedepth.models import survey
 from agedepth.posterior.problem import Problem
-from agedepth.units import Floats, Ints
+from agedepth.units import Floats, Ints, convert_lengths
 
 _FEWEST_SECTIONS = 20
 _SECTIONS_PER_DATE = 1.5
 _MOST_SECTIONS_FOR_BENDS = 200
+_MOST_SECTIONS_FOR_LEAD = 300
 _CLEAR = 3.0  # errors by which a rate or a bend must stand out
 _BEARABLE_COST = 4.0  # to the log prior, of following two dates
 
@@ -20,14 +21,14 @@ _BEARABLE_COST = 4.0  # to the log prior, of following two dates
 def derive_acc_mean(problem: Problem) -> float | tuple[float, ...]:
     """The mean rate of each zone's dates, or the core's typical one where those give none."""
     typical = survey.mean_rate(problem)
-    levels = problem.section.without_slumps(problem.date_depths)
-    ages, spread = survey.rough_curve(problem), problem.likelihood.rough_ages[1]
+    levels = problem.section.without_slumps(problem.guide.depths)
+    ages, spread = survey.rough_curve(problem), problem.guide.spread
     breaks = problem.section.breaks
     means = []
     for zone in range(len(breaks) + 1):
         rows = np.flatnonzero(_zones(problem) == zone)
         if zone > 0 and breaks[zone - 1].hiatus is None:
-            rows = np.union1d(rows, np.flatnonzero(problem.date_depths == breaks[zone - 1].depth))
+            rows = np.union1d(rows, np.flatnonzero(problem.guide.depths == breaks[zone - 1].depth))
         # The outermost dates are the ones whose faults nothing else reveals.
         ends = rows[[1, -2]] if len(rows) >= 5 else rows[[0, -1]] if len(rows) else [0, 0]
         time, distance = np.diff(ages[ends])[0], np.diff(levels[ends])[0]
@@ -39,7 +40,7 @@ def derive_acc_mean(problem: Problem) -> float | tuple[float, ...]:
 
 def derive_thick(problem: Problem, acc_mean: ArrayLike, acc_shape: ArrayLike) -> float:
     """Shorter than the dates' mean spacing, and short enough to follow a bend that they show."""
-    all_levels = problem.section.without_slumps(problem.date_depths)
+    all_levels = problem.section.without_slumps(problem.guide.depths)
     levels, rows = np.unique(all_levels, return_index=True)
     span = np.ptp(levels) or np.ptp(problem.section.without_slumps(problem.extent))
     if not span:
@@ -48,7 +49,9 @@ def derive_thick(problem: Problem, acc_mean: ArrayLike, acc_shape: ArrayLike) ->
             "depth, such as the core top, or give the depths to be dated."
         )
     usual = span / max(_FEWEST_SECTIONS, ceil(_SECTIONS_PER_DATE * (len(levels) - 1)))
-    ages, spread = survey.rough_curve(problem)[rows], problem.likelihood.rough_ages[1][rows]
+    if problem.lead:
+        return max(plum_section(problem), np.ptp(problem.extent) / _MOST_SECTIONS_FOR_LEAD)
+    ages, spread = survey.rough_curve(problem)[rows], problem.guide.spread[rows]
     zones, gaps = _zones(problem)[rows], np.diff(levels)
     within = np.diff(zones) == 0
 
@@ -61,15 +64,20 @@ def derive_thick(problem: Problem, acc_mean: ArrayLike, acc_shape: ArrayLike) ->
     return float(min(usual, max(wanted, bearable, span / _MOST_SECTIONS_FOR_BENDS)))
 
 
+def plum_section(problem: Problem) -> float:
+    """Plum's section and distance of memory, 1 cm, in the unit of a problem that has lead-210."""
+    return float(convert_lengths(1.0, "cm", problem.depth_unit))
+
+
 def rate_uncertainty(problem: Problem) -> float:
     """How uncertain the dates' errors leave the log of the mean rate, up to 1."""
-    centre, spread = problem.likelihood.rough_ages
+    centre, spread = problem.guide.centre, problem.guide.spread
     blur = 2 * float(np.median(spread))
     return blur / max(float(np.ptp(centre)), blur)
 
 
 def _zones(problem: Problem) -> Ints:
-    return np.searchsorted([b.depth for b in problem.section.breaks], problem.date_depths, "left")
+    return np.searchsorted([b.depth for b in problem.section.breaks], problem.guide.depths, "left")
 
 
 def _bends(levels: Floats, ages: Floats, spread: Floats) -> np.ndarray:

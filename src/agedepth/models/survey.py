@@ -13,15 +13,21 @@ from agedepth.units import Floats
 _MOST_DATES_COMPARED = 300
 
 
+def _compared(problem: Problem) -> tuple[Floats, Floats, Floats]:
+    """The depths, rough ages and whole errors of as many points as can be compared in pairs."""
+    guide = problem.guide
+    some = np.unique(np.linspace(0, len(guide.depths) - 1, _MOST_DATES_COMPARED).astype(int))
+    return guide.depths[some], guide.centre[some], guide.doubt[some]
+
+
 def typical_slope(problem: Problem) -> float:
     """The time per depth that the dates suggest, or NaN if they span no depth.
 
     It is the median slope between pairs of dates, weighted by their distance, so neither outliers
     nor clusters sway it. Pairs across a hiatus count only if no others show time passing.
     """
-    some = np.unique(np.linspace(0, len(problem.dates) - 1, _MOST_DATES_COMPARED).astype(int))
-    depths = problem.date_depths[some]
-    levels, ages = problem.section.without_slumps(depths), problem.likelihood.rough_ages[0][some]
+    depths, ages, _ = _compared(problem)
+    levels = problem.section.without_slumps(depths)
     gaps = [level.depth for level in problem.section.breaks if level.hiatus]
     stretch = np.searchsorted(gaps, depths, "left")
     distance, time = levels[None] - levels[:, None], ages[None] - ages[:, None]
@@ -42,13 +48,13 @@ def mean_rate(problem: Problem) -> float:
             "such as the core top, or use Bacon with a given acc_mean."
         )
     # Dates that are all alike show only that the time between them is within their errors.
-    depth_span = np.ptp(problem.section.without_slumps(problem.date_depths))
-    return max(slope, float(np.median(problem.likelihood.rough_ages[1]) / depth_span))
+    depth_span = np.ptp(problem.section.without_slumps(problem.guide.depths))
+    return max(slope, float(np.median(problem.guide.spread) / depth_span))
 
 
 def rough_curve(problem: Problem, rng: np.random.Generator | None = None) -> Floats:
-    """Ages at the dates that never decrease and ignore lone outliers; `rng` scatters them."""
-    centre, spread = problem.likelihood.rough_ages
+    """Ages at the guide's points that rise and ignore lone outliers; `rng` scatters them."""
+    centre, spread = problem.guide.centre, problem.guide.spread
     ages = centre if rng is None else rng.normal(centre, spread)
     padded = np.pad(ages, 1, "edge")
     ages = np.median([padded[:-2], ages, padded[2:]], axis=0)
@@ -57,14 +63,16 @@ def rough_curve(problem: Problem, rng: np.random.Generator | None = None) -> Flo
 
 def local_rates(problem: Problem, typical: float) -> Floats:
     """Roughly the time per depth at each date, from the nearest dates that differ from it."""
-    levels, ages = problem.section.without_slumps(problem.date_depths), rough_curve(problem)
-    reach = 2 * problem.likelihood.rough_ages[1]
+    levels, ages = problem.section.without_slumps(problem.guide.depths), rough_curve(problem)
+    reach = 2 * problem.guide.spread
     above = np.minimum(np.searchsorted(ages, ages - reach), np.searchsorted(levels, levels)) - 1
     below = np.maximum(
         np.searchsorted(ages, ages + reach), np.searchsorted(levels, levels, "right")
     )
     above, below = above.clip(0), below.clip(max=len(ages) - 1)
     rates = (ages[below] - ages[above]) / (levels[below] - levels[above])
+    if not np.array_equal(problem.guide.depths, problem.date_depths):
+        rates = np.interp(problem.date_depths, problem.guide.depths, rates)
     return rates.clip(typical / 50, typical * 5)
 
 
@@ -83,14 +91,14 @@ def longest_duration(hiatus: Hiatus, problem: Problem, default: float | None = N
     if hiatus.has_prior:
         return hiatus.max or np.inf
     young, old = problem.likelihood.window(4.0)
-    return default or 2 * float(old.max() - young.min())
+    return default or 2 * float(
+        max(*old, *problem.guide.centre) - min(*young, *problem.guide.centre)
+    )
 
 
 def refuse_reversed(problem: Problem) -> None:
     """Raise if the dates clearly get younger downwards, as when heights are taken for depths."""
-    centre, spread = problem.likelihood.rough_ages
-    some = np.unique(np.linspace(0, len(centre) - 1, _MOST_DATES_COMPARED).astype(int))
-    depths, centre, spread = problem.date_depths[some], centre[some], spread[some]
+    depths, centre, spread = _compared(problem)
     sigmas = (centre[None] - centre[:, None]) / np.hypot(spread[None], spread[:, None])
     sigmas = sigmas[depths[None] > depths[:, None]]
     if (sigmas < -2).sum() > max(2 * (sigmas > 2).sum(), sigmas.size / 2):
@@ -107,7 +115,8 @@ def refuse_reversed(problem: Problem) -> None:
 
 def refuse_missed_exact_dates(problem: Problem, ensemble: Ensemble, remedy: str) -> None:
     """Raise if the curves could not pass through dates that have no error."""
-    rows = np.flatnonzero(problem.likelihood.exact)
+    loose = problem.dates.has("depth_error") | problem.dates.has("systematic")
+    rows = np.flatnonzero(problem.likelihood.exact & ~loose)
     if not rows.size:
         return
     ages = np.median(ensemble.ages(problem.date_depths[rows]), axis=(0, 1))
@@ -122,7 +131,8 @@ def refuse_missed_exact_dates(problem: Problem, ensemble: Ensemble, remedy: str)
 
 def check_hiatuses(problem: Problem, all_have_priors: bool = False) -> list[str]:
     """Refuse a hiatus that cannot be measured. Return notes on those measured only in part."""
-    top, base = problem.date_depths[[0, -1]]
+    dated = problem.guide.depths[problem.guide.measured]
+    top, base = dated[[0, -1]]
     gaps = [(level.depth, level.hiatus) for level in problem.section.breaks if level.hiatus]
     notes = []
     for depth, hiatus in gaps:
@@ -139,7 +149,7 @@ def check_hiatuses(problem: Problem, all_have_priors: bool = False) -> list[str]
             )
         notes.append(f"{fault}, so its duration comes from its prior.")
     for (upper, _), (lower, _) in pairwise(gaps):
-        between = (problem.date_depths > upper) & (problem.date_depths <= lower)
+        between = (dated > upper) & (dated <= lower)
         if top <= upper and lower < base and not between.any():
             notes.append(
                 f"No date lies between the hiatuses at {problem.describe(upper)} and "

@@ -9,14 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agedepth.errors import InputError
+from agedepth.evidence.additions import Level, Reservoir, Systematic, as_dates
+from agedepth.evidence.counts import Counts, Interval
 from agedepth.evidence.cycles import Cycles
 from agedepth.evidence.dates import Dates, join_dates
 from agedepth.evidence.factors import Evidence
+from agedepth.evidence.lead210 import Lead210
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.unmodelled import Unmodelled
+from agedepth.posterior.guide import Guide, make_guide
+from agedepth.posterior.joining import with_counts, with_lead
 from agedepth.section import Section
 from agedepth.spectra import Record
 from agedepth.units import DURATION_UNIT, PRESENT_CE, YEARS_PER_UNIT, Floats
+
+Input = Evidence | Level | Interval | Reservoir | Systematic
+"""What a fit takes as evidence."""
+
+DEPTH_SIGMAS = 3.0
+MOST_UNCERTAIN_DEPTHS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +53,30 @@ class Problem:
     def cycles(self) -> list[Cycles]:
         """The cyclic records, as measured."""
         return [part for part in self.evidence if isinstance(part, Cycles)]
+
+    @property
+    def lead(self) -> Lead210 | None:
+        """The lead-210 slices, if there are any."""
+        return next((part for part in self.evidence if isinstance(part, Lead210)), None)
+
+    @property
+    def counts(self) -> Counts | None:
+        """The counted intervals, if there are any."""
+        return next((part for part in self.evidence if isinstance(part, Counts)), None)
+
+    @cached_property
+    def guide(self) -> Guide:
+        """Rough ages from all evidence but cyclic records."""
+        return make_guide(self.section, self.likelihood, self.lead, self.counts)
+
+    @cached_property
+    def date_reach(self) -> Floats:
+        """The highest and lowest downward depth at which each date may lie, as (2, date)."""
+        section, depths = self.section, self.date_depths
+        reach = DEPTH_SIGMAS * self.dates.column("depth_error") * [[-1], [1]]
+        ends = np.where(reach, section.with_slumps(section.without_slumps(depths) + reach), depths)
+        surface = self.lead.settings.surface if self.lead else 0.0
+        return ends.clip(surface) if section.axis == "depth" and depths[0] >= surface else ends
 
     @cached_property
     def records(self) -> list[Record]:
@@ -73,6 +108,7 @@ class Problem:
     def informed(self) -> tuple[float, float]:
         """The top and base of the evidence, on the downward axis. Beyond is extrapolation."""
         depths = self.section.downward(np.concatenate([part.positions for part in self.evidence]))
+        depths = np.append(depths, self.date_reach)
         return float(depths.min()), float(depths.max())
 
     @property
@@ -102,12 +138,27 @@ class Problem:
         return f"{self.section.downward(depth):g} {self.dates.depth_unit or ''}".rstrip()
 
 
-def pose(evidence: Sequence[Evidence], section: Section, depths: Floats | None) -> Problem:
+def depth_name(row: int) -> str:
+    """The name of the parameter that is a date's uncertain depth."""
+    return f"depth_{row + 1}"
+
+
+def pose(evidence: Sequence[Input], section: Section, depths: Floats | None) -> Problem:
     """Put the inputs of a fit together, and check that they agree."""
     tables = [part for part in evidence if isinstance(part, Dates)]
-    if not any(len(table) for table in tables):
+    if levels := [part for part in evidence if isinstance(part, Level)]:
+        tables.append(as_dates(levels, tables[0] if tables else None))
+    dates = join_dates(tables) if any(len(table) for table in tables) else None
+    others: list[Evidence] = [
+        part
+        for part in evidence
+        if isinstance(part, Evidence) and not isinstance(part, Dates | Lead210 | Counts)
+    ]
+    if leads := [part for part in evidence if isinstance(part, Lead210)]:
+        lead, dates, section = with_lead(leads, dates, section)
+        others.append(lead)
+    if dates is None:
         raise InputError("There are no dates to fit. Give at least one.")
-    dates = join_dates(tables)
     if dates.axis == "height" and section.axis == "depth":
         raise InputError(
             "The table of dates gives heights, but the section's axis is 'depth'. "
@@ -117,7 +168,17 @@ def pose(evidence: Sequence[Evidence], section: Section, depths: Floats | None) 
         dates = replace(dates, axis="height")
     year = date.today().year if section.coring_year is None else section.coring_year
     section = section.model_copy(update={"axis": dates.axis, "coring_year": float(year)})
-    others = [part for part in evidence if not isinstance(part, Dates)]
+    for part in evidence:
+        if isinstance(part, Reservoir | Systematic):
+            dates = part.applied(dates, section)
+    counts = [Counts.of(part) for part in evidence if isinstance(part, Interval)]
+    if counts := [*counts, *(part for part in evidence if isinstance(part, Counts))]:
+        others.append(with_counts(counts, dates, section))
+    if dates.has("depth_error").sum() > MOST_UNCERTAIN_DEPTHS:
+        raise InputError(
+            f"More than the limit of {MOST_UNCERTAIN_DEPTHS} dates have an uncertain depth. "
+            "Give small errors of depth as a thickness."
+        )
     problem = Problem((dates, *others), section, depths)
     _check_against_coring_year(problem)
     return problem
@@ -125,7 +186,10 @@ def pose(evidence: Sequence[Evidence], section: Section, depths: Floats | None) 
 
 def _check_against_coring_year(problem: Problem) -> None:
     likelihood = problem.likelihood
-    too_young = np.flatnonzero(likelihood.window(4.0)[1] < problem.youngest - likelihood.error)
+    too_young = np.flatnonzero(
+        (likelihood.window(4.0)[1] < problem.youngest - likelihood.error)
+        & (problem.dates.sides < 1)
+    )
     if too_young.size:
         row = problem.dates.table.iloc[too_young[0]]
         raise InputError(

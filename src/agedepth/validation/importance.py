@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from agedepth.api.chronology import Chronology
 from agedepth.errors import InputError
+from agedepth.evidence.outliers import refuse_dependent
 from agedepth.models import survey
 from agedepth.models.auto import Auto
 from agedepth.models.auto_setup import Setup
@@ -48,6 +49,7 @@ def reweight(chronology: Chronology, model: Model, positions: Floats) -> Iterato
         model: As it was given to that fit, before any settings were derived.
         positions: Where the mean age is wanted.
     """
+    refuse_dependent(chronology.posterior.problem.dates)
     if not (isinstance(model, Auto | Bacon) and chronology.converged):
         return
     from arviz_stats.base import array_stats

@@ -1,0 +1,225 @@
+"""Moves along the ridges that joint evidence makes.
+
+Given the curve, a shared unknown is almost fixed, and the reverse. So each move changes unknowns
+and bends the curve at once, in the way that leaves the evidence about as well fitted.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from agedepth.evidence.lead210 import DECAY
+from agedepth.inference.links import ADD, FOLLOW, REFILL, Plan
+from agedepth.inference.moves import Places, pinned_nodes
+from agedepth.models import survey
+from agedepth.models.joint import Joint
+from agedepth.models.mesh import Mesh
+from agedepth.units import Floats, Ints
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_STRIDE = 4.0  # the longest leap, in sds
+_GIVE = 0.4  # the share of its duration by which a stretch of the curve readily changes
+_INVENTORY_CUTS = (1.0, 0.9, 0.75, 0.55, 0.3)
+_MOST_SPLITS = 12
+
+Knot = tuple[int, int, float]
+"""A node, what is done to it, and how much."""
+
+
+class _Move(NamedTuple):
+    direction: Floats
+    knots: Sequence[Knot]
+    top: int
+    base: int
+    carried: int = -1
+    gauge: int = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Planner:
+    """Plans the linked moves. `loads` is the effect of each standard unknown on each date."""
+
+    joint: Joint
+    mesh: Mesh
+    loads: Floats
+
+    @cached_property
+    def plan(self) -> Plan:
+        """All the moves."""
+        moves = [*self._offsets(), *self._slides(), *self._blocks(), *self._inventories()]
+        starts = np.cumsum([0, *(len(move.knots) for move in moves)])
+        node, action, pattern = np.reshape([k for move in moves for k in move.knots], (-1, 3)).T
+        return Plan(
+            np.column_stack([[move[2:] for move in [*moves, moves[-1]]], starts]),
+            np.array([move.direction for move in moves]),
+            node.astype(np.int64),
+            action.astype(np.int64),
+            np.ascontiguousarray(pattern, dtype=float),
+        )
+
+    @cached_property
+    def linked_nodes(self) -> Ints:
+        """Those at the ends of slices and intervals, and wherever an uncertain depth may lie."""
+        within = [node for first, last in self._windows for node in range(first, last + 1)]
+        return np.union1d(self._pinned, np.array(within, dtype=np.int64))
+
+    @cached_property
+    def _pinned(self) -> Ints:
+        joint = self.joint
+        depths = np.hstack([joint.problem.date_reach, joint.slices, joint.intervals]).ravel()
+        return pinned_nodes(self.mesh.locate(depths), self.mesh.ends)
+
+    @cached_property
+    def _windows(self) -> list[tuple[int, int]]:
+        return self._spans(self.joint.problem.date_reach[:, self.joint.wanderers])
+
+    @property
+    def _last(self) -> int:
+        return len(self.mesh.level) - 1
+
+    def _spans(self, ends: Floats) -> list[tuple[int, int]]:
+        """The first and last node that each range of depths depends on."""
+        top, base = (np.add(*self.mesh.locate(depths)) for depths in ends)
+        return [(int(a), int(b)) for a, b in zip(np.floor(top), np.ceil(base), strict=True)]
+
+    def _along(self, first: int, values: Sequence[float] | Floats) -> Floats:
+        direction = np.zeros(len(self.joint.unknowns))
+        direction[first:][: len(values)] = values
+        return direction
+
+    def _plateau(self, first: int, last: int, height: float, direction: Floats) -> _Move:
+        """Shift a run of nodes, and stretch the curve to the next pinned one on each side."""
+        above, below = (
+            self._pinned[self._pinned < first][-1:],
+            self._pinned[self._pinned > last][:1],
+        )
+        knots = [
+            *((node, ADD, 0.0) for node in above),
+            *((node, ADD, height) for node in sorted({first, last})),
+            *((node, ADD, 0.0) for node in below),
+        ]
+        return _Move(direction, knots, knots[0][0], knots[-1][0])
+
+    def _offsets(self) -> Iterator[_Move]:
+        """In a normal approximation, the offsets' independent directions and the ages' response."""
+        if not self.loads.size:
+            return
+        from scipy.sparse.linalg import splu
+
+        design, wanted = self._linear_model()
+        response = splu((design.T @ design).tocsc()).solve(design.T @ wanted)
+        left = design @ response - wanted
+        precisions, directions = np.linalg.eigh(np.eye(left.shape[1]) + left.T @ left)
+        for direction in (_STRIDE * directions / np.sqrt(precisions)).T:
+            shifts = zip(self._pinned, response @ direction, strict=True)
+            knots = [(node, ADD, shift) for node, shift in shifts]
+            yield from [_Move(self._along(0, direction), knots, 0, self._last)] * 2
+        for unknown, precision in enumerate(1 + (wanted**2).sum(axis=0)):
+            yield _Move(self._along(unknown, [_STRIDE / np.sqrt(precision)]), [], 0, self._last)
+
+    def _linear_model(self) -> tuple["csr_array", Floats]:
+        """Weighted equations for the shifts of the pinned nodes, given each unknown's change."""
+        from scipy.sparse import diags_array, vstack
+
+        joint, problem, nodes = self.joint, self.joint.problem, self._pinned
+        own = joint.given(np.zeros((len(problem.dates), 1)))
+        level = self.mesh.level[nodes]
+        guide = problem.section.without_slumps(problem.guide.depths)
+        usual = survey.mean_rate(problem) * np.diff(level)
+        time = np.maximum(np.diff(np.interp(level, guide, survey.rough_curve(problem))), usual / 4)
+        time[usual == 0] = time.sum()  # A hiatus gives freely.
+        on_nodes = self._picks(Places(nodes, np.zeros(len(nodes))))
+        dated, slices, tops, bases = (
+            self._picks(self.mesh.locate(depths))
+            for depths in (problem.date_depths, joint.slices[1], *joint.intervals)
+        )
+        weight = np.where(own.limits, 0, 1 / own.rough_ages[1])
+        lead_ages = np.interp(joint.slices[1], problem.guide.depths, problem.guide.centre)
+        equations = [
+            (dated, weight),
+            (on_nodes[1:] - on_nodes[:-1], 1 / (_GIVE * time)),
+            (slices, 50 / (abs(lead_ages - problem.youngest) + time.min())),
+            (bases - tops, 1 / problem.counts.error if problem.counts else np.empty(0)),
+        ]
+        design = vstack([diags_array(w) @ rows for rows, w in equations if w.size], format="csr")
+        wanted = np.zeros((design.shape[0], self.loads.shape[1]))
+        wanted[: len(weight)] = -weight[:, None] * self.loads
+        return design, wanted
+
+    def _picks(self, places: Places) -> "csr_array":
+        """(place, pinned node): gives the shift at each place."""
+        from scipy.sparse import csr_array
+
+        nodes, rows = self._pinned, np.arange(len(places.cell))
+        index = np.interp(places.cell + places.fraction, nodes, np.arange(len(nodes)))
+        first = np.minimum(index.astype(int), len(nodes) - 2)
+        shares = np.append(1 + first - index, index - first)
+        where = np.tile(rows, 2), np.append(first, first + 1)
+        return csr_array((shares, where), shape=(len(rows), len(nodes)))
+
+    def _slides(self) -> Iterator[_Move]:
+        """Move an uncertain depth along the curve, or with the curve around it."""
+        for index, (first, last) in enumerate(self._windows):
+            unknown = self.loads.shape[1] + index
+            move = self._plateau(first, last, 1.0, self._along(unknown, [_STRIDE]))
+            yield from [move._replace(carried=unknown), move._replace(knots=[])]
+
+    def _blocks(self) -> Iterator[_Move]:
+        """Shift each run of counted intervals whole, and its parts above and below each joint."""
+        runs: list[list[int]] = []
+        for first, last in self._spans(self.joint.intervals):
+            if runs and first <= max(runs[-1]):
+                runs[-1] += [first, last]
+            else:
+                runs.append([first, last])
+        still, height = self._along(0, []), float(np.ptp(self.joint.problem.guide.centre)) / 10
+        for run in map(np.unique, runs):
+            inner = run[1 : -1 : 1 + len(run) // _MOST_SPLITS]
+            parts = [(run[0], run[-1])] * 2 + [(run[0], node) for node in inner]
+            for first, last in parts + [(node, run[-1]) for node in inner]:
+                yield self._plateau(first, last, height, still)
+
+    def _inventories(self) -> Iterator[_Move]:
+        """Change the supply, or the supported activity, and keep each slice's total as it is.
+
+        The inventory below every node then changes by one amount, or by one that follows the mass.
+        """
+        if (lead := self.joint.problem.lead) is None:
+            return
+        ((surface, last),) = self._spans(lead.positions[[0, -1], None])
+        supply, base = len(self.joint.unknowns) - 1, min(last + 1, self._last)
+        depths = self.joint.problem.section.with_slumps(self.mesh.level)
+        mass = lead.below(np.ones(lead.dated), depths)
+        error = float(np.median(lead.column("error")))
+        yield _Move(self._along(supply, [DECAY * lead.rough_inventory[0] / 10]), [], 0, base)
+        if not lead.varying:
+            yield _Move(self._along(supply - 1, [error]), [], 0, base)
+        top = surface + (depths[surface] < lead.positions[0])
+        reached = np.count_nonzero(lead.rough_inventory > lead.rough_inventory[0] / 100) - 1
+        deepest = int(np.searchsorted(depths, lead.positions[reached]))
+        cuts = {last, *(round(top + share * (deepest - top)) for share in _INVENTORY_CUTS)}
+        for cut in sorted(cut for cut in cuts if top < cut <= last):
+            knots = self._refilling(top, cut, last, np.ones(len(mass)))
+            end = max(knots[-1][0], base)
+            yield _Move(self._along(supply, [1.0]), knots, 0, end, gauge=cut)
+            if not lead.varying:
+                lost = -DECAY * error * (mass - mass[cut])
+                knots = self._refilling(top, cut, last, lost)
+                yield _Move(self._along(supply - 1, [error, lost[top]]), knots, 0, end)
+
+    def _refilling(self, top: int, cut: int, last: int, amounts: Floats) -> list[Knot]:
+        """Nodes down to `cut` are refilled. The rest of the slices follow, up to the next date."""
+        dates = pinned_nodes(self.mesh.locate(self.joint.problem.date_depths), self.mesh.ends[:0])
+        held = dates[dates > last][:1]
+        following = last if held.size else self._last
+        return [
+            (top, ADD, 0.0),
+            *((node, REFILL, amounts[node]) for node in range(top + 1, cut + 1)),
+            *[(following, FOLLOW, 0.0)] * (following > cut),
+            *((node, ADD, 0.0) for node in held),
+        ]
