@@ -68,7 +68,10 @@ def main(case: Case) -> None:
             worker.join()
             if worker.exitcode:
                 hung = worker.exitcode == -signal.SIGPROF
-                print(f"seed {seed.value}: {'too slow' if hung else f'exit {worker.exitcode}'}")
+                print(
+                    f"seed {seed.value}: {'too slow' if hung else f'exit {worker.exitcode}'}",
+                    flush=True,
+                )
                 seed.value, faults.value = seed.value + 1, faults.value + 1
     print(f"{seed.value - arguments.first:,} cases, {read.value:,} read, {faults.value:,} faults")
     sys.exit(faults.value > 0)

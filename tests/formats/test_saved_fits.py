@@ -83,6 +83,7 @@ def test_a_truncated_file(copy):
         (lambda file: file.__setitem__("x", h5py.ExternalLink("other.nc", "/")), "other files"),
         (lambda file: file.__setitem__("prior/x", file["/"]), "nested"),
         (lambda file: file["posterior/age"].__setitem__((0, 0, 0), np.nan), "not valid"),
+        (lambda file: file["above"].attrs.__setitem__("step", "x"), "fit together"),
         (lambda file: file.attrs.__setitem__("section", "__import__('os')"), "damaged"),
     ],
 )

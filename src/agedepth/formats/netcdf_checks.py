@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from numbers import Real
 from pathlib import Path
 
 import h5py
@@ -9,6 +10,7 @@ import numpy as np
 
 from agedepth.evidence.dates import CALENDAR
 from agedepth.posterior.result import Posterior
+from agedepth.units import YEARS_PER_UNIT
 
 MAX_EXPANSION = 50
 """A file's arrays may take this many times its size, which allows for any real compression."""
@@ -57,6 +59,11 @@ def check_contents(posterior: Posterior) -> None:
     asked = np.empty(0) if posterior.problem.depths is None else posterior.problem.depths
     measured = [dates.column(name) for name in _MEASURED]
     finite = [curves.depth, curves.jump_depth, curves.jump_duration, *curves.age, asked, *measured]
+    single = [
+        draws.above.step,
+        draws.below.step,
+        *(c.projected_after for c in dates.curves.values()),
+    ]
     places = len(draws.diagnostics[0])
     if not (
         curves.age.size
@@ -70,8 +77,11 @@ def check_contents(posterior: Posterior) -> None:
         and set(dates.table["curve"]) <= {CALENDAR, *dates.curves}
         and all(len(parts.age) for parts in dates.analyses.values())
         and asked.ndim == 1
+        and all(isinstance(value, Real) for value in single)
+        and all(len(curve.measured) == 2 for curve in dates.curves.values())
+        and dates.age_unit in YEARS_PER_UNIT
     ):
-        raise DamageError("its arrays do not fit together")
+        raise DamageError("its parts do not fit together")
     if not all(np.isfinite(part).all() for part in finite) or (np.diff(curves.depth) < 0).any():
         raise DamageError("its ages or depths are not valid")
 

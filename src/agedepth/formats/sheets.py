@@ -170,9 +170,9 @@ def _unpacked(kind: str, data: bytes, name: str) -> list[Sheet]:
         )
     if "PasswordError" in said:
         raise InputError(f"{name} is protected by a password; save a copy without one")
-    cause = said.rpartition("\n")[2][:150]
+    cause = said.rpartition("\n")[2].split(": ", 1)[-1][:150]
     what = "a LiPD file" if kind == "lipd" else "a workbook (xlsx, xlsb, xls or ods)"
-    raise InputError(f"{name} cannot be read as {what}; save the table as CSV ({cause})")
+    raise InputError(f"{name} is damaged, or is not {what}: {cause}. Save the table as CSV")
 
 
 def _row(number: int, values: list[Any]) -> Row:
