@@ -21,6 +21,8 @@ from agedepth.parallel.worker import Kind, Order
 _PATIENCE = 900.0  # seconds for starting up or compiling, which the time limit leaves out
 _ATTEMPTS = 2  # a process may have been killed for no fault of its task
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# glibc would return each large array to the system and fault the next one in, page by page.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _PROGRAM = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
     "from agedepth.parallel.worker import serve; serve()"
@@ -43,7 +45,7 @@ class _Process:
             [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=dict.fromkeys(_THREAD_LIMITS, "1") | dict(os.environ),
+            env=dict.fromkeys(_THREAD_LIMITS, "1") | _KEEP_MEMORY | dict(os.environ),
         )
         self._messages: SimpleQueue[tuple[Kind, Any] | None] = SimpleQueue()
         Thread(target=self._listen, daemon=True).start()
