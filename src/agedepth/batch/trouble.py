@@ -7,6 +7,8 @@ from agedepth.batch.records import Record
 from agedepth.posterior.result import Posterior
 
 _NOTABLE = 0.5  # points from which a concern is named
+_ERRORS_IN_RANGE = 3.92
+_FURTHEST = 10.0  # errors, so that one wild date does not decide the order
 _STATUS_ORDER = {"failed": 0, "unconverged": 1, "ok": 2}
 
 
@@ -46,7 +48,7 @@ def assess(
         "width95": width,
     }
 
-    misfit = float(np.sqrt(np.mean(np.minimum(np.nan_to_num(dates["residual"]) ** 2, 100))))
+    misfit = _misfit(dates)
     undated = _share(gaps.max(initial=0), last - first)
     beyond = _share(above + below, above + below + last - first)
     vague = _share(width, np.ptp(medians))
@@ -62,6 +64,16 @@ def assess(
     }
     named = sorted((text for text in points if points[text] >= _NOTABLE), key=points.__getitem__)
     return found | {"trouble": round(sum(points.values()), 2), "concerns": "; ".join(named[::-1])}
+
+
+def _misfit(dates: pd.DataFrame) -> float:
+    """The root mean square distance from the dates to the median curve, in their own errors.
+
+    The column `residual` would not do: it is a mean over draws, which a few stray ones can sway.
+    """
+    errors = (dates["unmodelled_hi95"] - dates["unmodelled_lo95"]) / _ERRORS_IN_RANGE
+    apart = (dates["unmodelled_median"] - dates["modelled_median"]).abs() / errors
+    return float(np.sqrt((apart.where(errors > 0, 0).clip(upper=_FURTHEST) ** 2).mean()))
 
 
 def _share(part: float, whole: float) -> float:
