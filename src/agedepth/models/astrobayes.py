@@ -16,6 +16,7 @@ from agedepth.inference.spans import tabulate_spans
 from agedepth.inference.tables import TABLE_SIGMAS
 from agedepth.models import layer_checks, layer_results, survey
 from agedepth.models.base import Model
+from agedepth.models.cycle_frame import Frame, Signalled, signalled
 from agedepth.models.layer_tables import LayerTables, Records, tabulate_layers
 from agedepth.models.layers import Layers
 from agedepth.models.records import common_unit, settle_records
@@ -27,6 +28,7 @@ from agedepth.posterior.result import Draws
 from agedepth.posterior.tables import DOUBTFUL_RESIDUAL
 from agedepth.section import Hiatus
 from agedepth.spectra.layers import ScoreForm
+from agedepth.tuning.search import search
 from agedepth.units import YEARS_PER_UNIT, Floats
 
 _GRID_IN_A_RANGE = 13  # depths across an uncertain boundary, where each curve bends somewhere else
@@ -48,6 +50,8 @@ class AstroBayes(Model):
             is the default only where a date redrawn to the wrong place would mislead the fit.
         bound_anchor: Whether to rule out curves whose top is later than the coring year. The
             published model keeps them, and their ages are then reported as that year.
+        check_signal: Whether to test first that the record holds astronomical cycles, and refuse
+            it if not. The published model has no such test, and dates pure noise with confidence.
     """
 
     name: ClassVar[str] = "astrobayes"
@@ -58,6 +62,7 @@ class AstroBayes(Model):
     outliers: bool | None = None
     date_positions: Literal["redrawn", "inferred"] | None = None
     bound_anchor: bool = False
+    check_signal: bool = True
 
     def __init__(self, layers: Layers | dict[str, Any] | None = None, **settings: Any) -> None:
         if not isinstance(layers, Layers | dict):
@@ -105,6 +110,7 @@ class AstroBayes(Model):
         strata, records = self.strata(problem), _records(problem)
         scores = tabulate_layers(strata, records, self.likelihood)
         layer_checks.check_records(strata, scores)
+        signal = self._test_signal(problem, strata)
         # Slopes are in the dates' own units while sampling, and rates in m/Myr outside.
         per_rate = strata.metres * 1e6 / YEARS_PER_UNIT[problem.dates.age_unit]
         slopes = [Steps(t.low * per_rate, t.high * per_rate, t.log_mass) for t in scores.slopes]
@@ -125,7 +131,7 @@ class AstroBayes(Model):
         )
         outlying, residual = fit.judge_dates(mixture)
         table = fit.layer_table(records)
-        notes = [self._summary(problem, strata), *fit.notes(records, scores, table)]
+        notes = [signal.verdict, self._summary(problem, strata), *fit.notes(records, scores, table)]
         if not self.outliers and (np.abs(residual) > DOUBTFUL_RESIDUAL).any():
             notes.append(
                 "A date that fits poorly pulls all the ages towards it. If it may be wrong, allow "
@@ -141,8 +147,26 @@ class AstroBayes(Model):
             fit.parameters(*run.generators(1, purpose=1)),
             tuple(notes),
             date_columns={"residual": residual},
-            tables={"layer_rates": table},
+            results=signal.results,
+            tables={"layer_rates": table, **signal.tables},
         )
+
+    def _test_signal(self, problem: Problem, strata: Strata) -> Signalled:
+        if not self.check_signal:
+            return Signalled(
+                "Cycles were not tested for: if the record is noise, these ages are too certain.",
+                {},
+                {},
+            )
+        frame = Frame(problem)
+        detection = search(frame.ground((strata.limits.min(), strata.limits.max()), strict=True))
+        if not detection.detected:
+            raise InputError(
+                f"{detection.verdict} AstroBayes would turn noise into confident ages. Check the "
+                "layers' rates and the targets, or use the default model, which then rests on the "
+                "dates. To skip this test, give check_signal=False (--set check_signal=false)."
+            )
+        return signalled(frame, detection)
 
     def _stack(self, problem: Problem, strata: Strata, scores: LayerTables) -> Stack:
         cells = np.array([len(cut) - 1 for cut in scores.edges])

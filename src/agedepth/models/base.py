@@ -23,8 +23,8 @@ class Model(Settings):
             if not part.factor_kinds <= self.accepts:
                 raise InputError(
                     f"The {type(self).__name__} model cannot use {part.kind}. "
-                    "Choose another model, or leave that evidence out. A cyclic record needs "
-                    "AstroBayes, with a table of layers."
+                    "Choose another model, or leave that evidence out. The default, Auto, takes "
+                    "every kind."
                 )
 
     def complete(self, problem: Problem) -> Problem:

@@ -73,16 +73,24 @@ def _check_assumed_unit(
 ) -> None:
     """In the wrong unit, a record would still be fitted, and give wrong rates."""
     ends = np.sort(problem.section.downward(cycles.positions[[0, -1]]))
+    others = "layers" if np.isfinite(top) else "dates"
+    if others == "dates":
+        top, base = problem.date_depths[[0, -1]]
 
     def overlap(other: str) -> float:
         first, last = convert_lengths(ends, other, unit)
         return float((min(last, base) - max(first, top)) / (max(last, base) - min(first, top)))
 
     best, assumed = max(METRES_PER_UNIT, key=overlap), overlap(unit)
-    if 0 < assumed < _POOR_OVERLAP and overlap(best) > min(_GOOD_OVERLAP, _FAR_BETTER * assumed):
+    if others == "dates":  # They may well cover only a part of the record, or lie beside it.
+        misfits = assumed < _POOR_OVERLAP / _FAR_BETTER < _POOR_OVERLAP / 2 < overlap(best)
+    else:
+        misfits = 0 < assumed < _POOR_OVERLAP
+        misfits &= overlap(best) > min(_GOOD_OVERLAP, _FAR_BETTER * assumed)
+    if misfits:
         raise InputError(
             f"{cycles.label} runs from {cycles.positions[0]:g} to {cycles.positions[-1]:g} in no "
-            f"stated unit, which suits the layers better as {best} than as {unit}. Give its unit: "
+            f"stated unit, which suits the {others} better as {best} than as {unit}. Give its unit: "
             "--read-record depth_unit=... on the command line, read_cycles(..., depth_unit=...) "
             "in Python."
         )

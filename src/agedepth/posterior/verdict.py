@@ -7,6 +7,12 @@ from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import date_table, diagnostic_table
 
 _MOST_NAMED = 8
+_ON_CYCLES = "Cycles ", "No cycles "
+
+
+def cycles(posterior: Posterior) -> list[str]:
+    """Whether the records hold cycles, if the fit has any records. It is to be said first."""
+    return [note for note in posterior.draws.notes[:1] if note.startswith(_ON_CYCLES)]
 
 
 def convergence(posterior: Posterior) -> str:
@@ -62,7 +68,7 @@ def cautions(posterior: Posterior) -> list[str]:
 def notes(posterior: Posterior) -> list[str]:
     """How the input was understood, and how the model treated it."""
     read = [note for part in posterior.problem.evidence for note in part.notes]
-    return [*read, *posterior.draws.notes]
+    return [*read, *posterior.draws.notes[len(cycles(posterior)) :]]
 
 
 def name_some(names: Sequence[str]) -> str:

@@ -56,7 +56,10 @@ class Lattice:
         """Of each state."""
         count, width = self._bins
         extra = round(self.beyond / _COARSE)
-        places = [(np.arange(self.cyclic) + 0.5) / self.finer, np.arange(-extra, count + extra) + 0.5]
+        places = [
+            (np.arange(self.cyclic) + 0.5) / self.finer,
+            np.arange(-extra, count + extra) + 0.5,
+        ]
         return np.log(self.slowest) + width * np.concatenate(places)
 
     @cached_property
@@ -189,7 +192,10 @@ class Chain:
 
     def within(self, low: float, high: float) -> "Chain":
         """The same with cycles throughout, at log rates kept between two limits."""
-        log_rate, (fresh, carried, quiet) = self.lattice.log_rate[: self.lattice.cyclic], self.scores
+        log_rate, (fresh, carried, quiet) = (
+            self.lattice.log_rate[: self.lattice.cyclic],
+            self.scores,
+        )
         penalty = 10.0 * ((log_rate < low) | (log_rate > high))
         return replace(self, scores=Scores(fresh - penalty, carried - penalty[:, None], quiet - 10))
 

@@ -49,7 +49,10 @@ def _design(
     count = len(gain)
     for wave in range(count):
         angle = waves.angular_frequency[wave] * slowness
-        value, turn = gain[wave] * np.exp(1j * angle * cut.offset[block]), np.exp(1j * angle * cut.step)
+        value, turn = (
+            gain[wave] * np.exp(1j * angle * cut.offset[block]),
+            np.exp(1j * angle * cut.step),
+        )
         for point in range(cut.stop[block] - cut.first[block]):
             rows[point, wave], rows[point, count + wave] = value.real, -value.imag
             value *= turn
@@ -118,10 +121,16 @@ def _advance(waves: Waves, time: float, mean: Floats, covariance: Floats, work: 
         work[0, imaginary] = _TIMING * time * speed * mean[real]
         for other in range(size):
             a, b = covariance[real, other], covariance[imaginary, other]
-            covariance[real, other], covariance[imaginary, other] = cos * a - sin * b, sin * a + cos * b
+            covariance[real, other], covariance[imaginary, other] = (
+                cos * a - sin * b,
+                sin * a + cos * b,
+            )
         for other in range(size):
             a, b = covariance[other, real], covariance[other, imaginary]
-            covariance[other, real], covariance[other, imaginary] = cos * a - sin * b, sin * a + cos * b
+            covariance[other, real], covariance[other, imaginary] = (
+                cos * a - sin * b,
+                sin * a + cos * b,
+            )
     for row in range(size):
         covariance[row, row] += (1 - kept**2) * waves.variance[row]
         for column in range(size):
@@ -210,7 +219,9 @@ def track(
             levels[rate] = np.log(total) + fresh[block, rate]
             for near in range(band):
                 shares[near] /= total
-            _merge(rivals, shares, new_mean, new_covariance, restart / total, mean, covariance, work)
+            _merge(
+                rivals, shares, new_mean, new_covariance, restart / total, mean, covariance, work
+            )
             _advance(waves, slowness[rate] * cut.length[block], mean, covariance, work)
             for row in range(size):
                 means[now, row, rate + band // 2] = mean[row]

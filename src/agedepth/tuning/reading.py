@@ -1,82 +1,18 @@
-"""The ways in which records can be read as astronomical cycles, and the evidence for each."""
+"""One way to read records as astronomical cycles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agedepth.tuning.chain import ROUGHNESS, Chain, Lattice, Scores, Wander
-from agedepth.tuning.noise import Blocks, Series
+from agedepth.tuning.chain import ROUGHNESS, Chain, Scores
+from agedepth.tuning.layout import Layout
 from agedepth.tuning.signal import Signal
 from agedepth.units import Floats
 
 _USUAL_ROUGHNESS = 0.04
 _ROUGHNESS_PRIOR = np.array([0.1, 0.2, 0.3, 0.25, 0.15])
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """Records on common blocks, and the rates that they may have.
-
-    Attributes:
-        series: The records.
-        edges: Of the blocks.
-        hiatuses: Whether a hiatus lies above each block.
-        boundaries: Whether a change of rate was declared there.
-        lattice: The rates.
-        wander: Their prior without cycles.
-    """
-
-    series: Sequence[Series]
-    edges: Floats
-    hiatuses: NDArray[np.bool_]
-    boundaries: NDArray[np.bool_]
-    lattice: Lattice
-    wander: Wander
-
-    @property
-    def centres(self) -> Floats:
-        """Of the blocks."""
-        return (self.edges[1:] + self.edges[:-1]) / 2
-
-    @cached_property
-    def blocks(self) -> list[Blocks]:
-        """Each record, cut."""
-        return [series.cut(self.edges, self.hiatuses) for series in self.series]
-
-    @cached_property
-    def recorded(self) -> NDArray[np.bool_]:
-        """Whether any record has points in each block."""
-        return np.any([blocks.counts > 0 for blocks in self.blocks], axis=0)
-
-    @cached_property
-    def independence(self) -> Floats:
-        """What each record counts for, as (record, block): proxies of one rock share noise."""
-        white = [b.whitened(b.best_noise(2)[0]) for b in self.blocks]
-        alike = np.eye(len(white))
-        for first, second in zip(*np.triu_indices(len(white), 1), strict=True):
-            places = self.series[first].positions, self.series[second].positions
-            pair = np.array([white[first], np.interp(*places, white[second], np.nan, np.nan)])
-            pair = pair[:, np.isfinite(pair).all(axis=0)]
-            if pair.shape[1] > 2:
-                alike[first, second] = alike[second, first] = abs(np.corrcoef(pair)[0, 1])
-        return 1 / np.maximum(alike @ np.array([b.counts > 0 for b in self.blocks]), 1)
-
-    def part(self, first: int, stop: int) -> "Layout":
-        """Some of the blocks."""
-        return replace(
-            self,
-            edges=self.edges[first : stop + 1],
-            hiatuses=self.hiatuses[first:stop],
-            boundaries=self.boundaries[first:stop],
-        )
-
-    def chain(self, scores: Scores, change: Floats) -> Chain:
-        """The rates' posterior, given these scores."""
-        breaks = self.hiatuses | self.boundaries
-        return Chain(self.lattice, self.edges, breaks, scores, self.wander, change)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +28,9 @@ class Reading:
         layout, lattice = self.layout, self.layout.lattice
         change = lattice.small_changes(_USUAL_ROUGHNESS)
         fresh = carried = quiet = np.zeros(1)
-        for signal, blocks, weight in zip(self.signals, layout.blocks, layout.independence, strict=True):
+        for signal, blocks, weight in zip(
+            self.signals, layout.blocks, layout.independence, strict=True
+        ):
             own = signal.track(blocks, lattice.slowness[: lattice.cyclic], change)
             fresh = fresh + weight[:, None] * own[0]
             carried = carried + weight[:, None, None] * own[1]
@@ -113,6 +51,17 @@ class Reading:
     def path(self) -> tuple[Floats, Floats]:
         """The likeliest time per length of each block, and its probability of cycles."""
         return path_of(self.rough_chain)
+
+    @cached_property
+    def stretch_sd(self) -> float:
+        """The relative error that the targets' frequencies leave in every duration."""
+        pairs = zip(self.signals, self.layout.blocks, strict=True)
+        return max(signal.stretch_sd(blocks, self.path[0]) for signal, blocks in pairs)
+
+    def score(self, slowness: Floats) -> float:
+        """The log-likelihood of one path."""
+        pairs = zip(self.signals, self.layout.blocks, strict=True)
+        return sum(float(signal.follow(blocks, slowness)[0].sum()) for signal, blocks in pairs)
 
     def refitted(self, slowness: Floats, weight: Floats) -> "Reading":
         """With the signals that suit a path."""

@@ -135,12 +135,22 @@ class Signal:
         def cost(values: Floats) -> float:
             return -float(unpack(values).follow(blocks, slowness)[0] @ weight)
 
-        start = np.append(np.log([self.coherence, self.noise, *self.variance]), np.arctanh(self.partial))
-        limits = [np.log(_COHERENCE) + np.log(period), np.log([1e-3, 2]), *[np.log(_VARIANCE)] * count]
+        start = np.append(
+            np.log([self.coherence, self.noise, *self.variance]), np.arctanh(self.partial)
+        )
+        limits = [
+            np.log(_COHERENCE) + np.log(period),
+            np.log([1e-3, 2]),
+            *[np.log(_VARIANCE)] * count,
+        ]
         limits += [np.array([-3.0, 3.0])] * len(self.partial)
         # Scaled so that the cost curves about equally in all of them.
         points = max(blocks.counts @ weight, 1.0)
-        scale = np.sqrt(np.repeat([points / 50, points, points / 100, points / 2], [1, 1, count, len(self.partial)]))
+        scale = np.sqrt(
+            np.repeat(
+                [points / 50, points, points / 100, points / 2], [1, 1, count, len(self.partial)]
+            )
+        )
         found = minimize(
             lambda scaled: cost(scaled / scale),
             start * scale,

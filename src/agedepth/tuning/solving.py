@@ -1,0 +1,88 @@
+"""Grids of age that close in on the posterior, and the detail of its curves within the blocks."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agedepth.tuning.chain import Chain
+from agedepth.tuning.timeline import Paths, Timeline, Windows, locate
+from agedepth.units import Floats
+
+ROUGH_CELLS = 64
+_MOST_CELLS = 320
+_MOST_MASSES = 50_000_000
+_CELLS_IN_AN_SD = 2.0
+_ROUGH_DRAWS = 500
+_MOST_ROUNDS = 4
+_MARGIN = 0.15
+PARTS = 3
+"""The pieces of a block, each with its own rate."""
+
+
+def windows_around(top: Floats, base: Floats, sure: NDArray[np.bool_], youngest: float) -> Windows:
+    """Grids that hold these ages, given as (draw, block), with room to spare."""
+    tops, bases = (np.array([ages.min(axis=0), ages.max(axis=0)]) for ages in (top, base))
+    both = np.array(
+        [np.minimum(tops[0, 1:], bases[0, :-1]), np.maximum(tops[1, 1:], bases[1, :-1])]
+    )
+    tops[:, 1:] = np.where(sure[1:], tops[:, 1:], both)
+    bases[:, :-1] = np.where(sure[1:], bases[:, :-1], both)
+    least = np.median(base - top) / 100
+
+    def padded(window: Floats) -> Floats:
+        young, old = window + np.outer([-1, 1], _MARGIN * np.ptp(window, axis=0) + least)
+        young = np.maximum(young, youngest)
+        return np.array([young, np.maximum(old, young + least)])
+
+    return Windows(padded(tops), padded(bases))
+
+
+def closed_in(
+    timeline: Timeline, youngest: float, rng: np.random.Generator
+) -> tuple[Timeline, Paths, float]:
+    """The same on grids that suit its posterior, with rough draws and a rough log evidence."""
+    sure = np.array([gap.sure for gap in timeline.gaps])
+    for _ in range(_MOST_ROUNDS):
+        paths, log_evidence = timeline.draw(_ROUGH_DRAWS, rng), timeline.log_evidence
+        before = np.ptp(timeline.windows.top, axis=0)
+        windows = windows_around(paths.top, paths.top + paths.duration, sure, youngest)
+        timeline, width = replace(timeline, windows=windows), np.ptp(windows.top, axis=0)
+        # Until then the draws are as wide as the cells that they came from.
+        spread = np.ptp(np.quantile(paths.top, [0.16, 0.84], axis=0), axis=0) / 2
+        if np.median(width / before) > 0.5 or np.median(spread / before) * ROUGH_CELLS > 1.5:
+            break
+    wanted = _CELLS_IN_AN_SD * np.quantile(width / spread, 0.9)
+    affordable = _MOST_MASSES / (len(width) * len(timeline.chain.lattice.log_rate))
+    cells = max(int(min(wanted, _MOST_CELLS, affordable)), ROUGH_CELLS)
+    return replace(timeline, cells=cells), paths, log_evidence
+
+
+def ages_at(paths: Paths, edges: Floats, depths: Floats) -> Floats:
+    """As (draw, depth), with one rate throughout each block."""
+    block, share = locate(edges, depths)
+    return paths.top[:, block] + share * paths.duration[:, block]
+
+
+def settling_times(paths: Paths, chain: Chain, depths: Floats, rng: np.random.Generator) -> Floats:
+    """The time from the top to each depth, without gaps, with the rate varying within blocks."""
+    lattice, lengths = chain.lattice, np.diff(chain.edges)
+    log_slowness = np.log(paths.duration / lengths)
+    change = np.pad(np.diff(log_slowness) * ~chain.breaks[1:], [(0, 0), (1, 1)])
+    above, below = change[:, :-1], change[:, 1:]
+    # A step between two blocks belongs in neither, so the gentler side sets the trend.
+    trend = (np.sign(above) + np.sign(below)) / 2 * np.minimum(np.abs(above), np.abs(below))
+    steps = (np.arange(len(chain.change)) - len(chain.change) // 2) * lattice.width[0]
+    rough = np.where(
+        lattice.has_cycles[paths.state],
+        np.sqrt(chain.change @ steps**2),
+        np.sqrt(chain.wander.variance * lengths),
+    )
+    parts = rng.standard_normal((*rough.shape, PARTS), np.float32) * rough[..., None]
+    parts += trend[..., None] * ((np.arange(PARTS) + 0.5) / PARTS - 0.5)
+    np.exp(parts, out=parts)
+    parts *= (paths.duration / parts.sum(axis=-1))[..., None]
+    parts = parts.reshape(len(parts), -1)
+    nodes = np.interp(np.arange(parts.shape[1] + 1) / PARTS, np.arange(len(chain) + 1), chain.edges)
+    part, share = locate(nodes, depths)
+    return parts.cumsum(axis=1)[:, part] - (1 - share) * parts[:, part]
