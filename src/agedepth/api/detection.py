@@ -11,8 +11,8 @@ from agedepth.models.cycle_frame import wander_over
 from agedepth.settings import Settings
 from agedepth.spectra.rates import Rates
 from agedepth.tuning.layout import Ground
-from agedepth.tuning.noise import Series
 from agedepth.tuning.search import Detection, search
+from agedepth.tuning.series import Series
 
 
 class _Search(Settings):
@@ -40,6 +40,6 @@ def detect_cycles(cycles: Cycles | Sequence[Cycles], rates: tuple[float, float])
                 f"{one.label} has no targets. Give them to read_cycles, as a file or as "
                 "targets=ad.orbital_targets(age_in_ma)."
             )
-        series.append(Series.of(one.for_rates(low).prepared(), one.targets, high))
+        series.append(Series.of(one.for_rates(low).with_trend().prepared(), one.targets, high))
     ends = np.array([one.positions[[0, -1]] + np.array([-0.5, 0.5]) * one.step for one in series])
     return search(Ground(series, (low, high), (ends.min(), ends.max()), wander_over(np.ptp(ends))))

@@ -96,6 +96,12 @@ class Cycles:
         highest = {"highest_frequency": float(self.targets.frequency.max() / slowest * self.metres)}
         return replace(self, preparation=self.preparation.model_copy(update=highest))
 
+    def with_trend(self) -> Self:
+        """The same record, to keep its trend unless the user said how to remove it."""
+        if self.preparation.lowest_frequency:
+            return self
+        return replace(self, preparation=self.preparation.model_copy(update={"detrend": False}))
+
     def prepared(self, section: Section | None = None) -> Record:
         """The even record, in metres. On a section it runs downwards, with the slumps cut out."""
         section = section or Section()

@@ -25,6 +25,8 @@ class Auto(Model):
             the range. It must be given if there are not dates at two depths.
         find_hiatuses: With a record, whether to search closely for undeclared hiatuses, by the
             breaks that they leave in the cycles' phases.
+        check_signal: With a record, False uses it even if it fails the test for cycles. The ages
+            then assume that it holds some.
     """
 
     name: ClassVar[str] = "auto"
@@ -32,6 +34,7 @@ class Auto(Model):
 
     rates: Rates | None = None
     find_hiatuses: bool | None = None
+    check_signal: bool | None = None
 
     def complete(self, problem: Problem) -> Problem:
         """Settle any records for the rates that they may have."""
@@ -60,4 +63,6 @@ class Auto(Model):
             return sample_dates(problem, run)
         from agedepth.models.auto_cycles import sample_cycles  # Slow to import, and seldom needed.
 
-        return sample_cycles(problem, self.rates, bool(self.find_hiatuses), run)
+        return sample_cycles(
+            problem, self.rates, bool(self.find_hiatuses), self.check_signal is not False, run
+        )

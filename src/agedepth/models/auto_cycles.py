@@ -28,6 +28,7 @@ _VARIATION = 2.2  # how far the local rate may pass what the dates allow of the 
 _FURTHEST = 6.0  # from the dates' typical rate, either way
 _PARTS = 5
 _ROUGH_CURVES = 1000
+_FORCED = " The record is used all the same, as asked: if it is noise, these ages are too certain."
 
 
 def gives_a_rate(problem: Problem) -> bool:
@@ -49,7 +50,9 @@ def with_records_settled(problem: Problem, rates: Rates | None) -> Problem:
     return settle_records(problem, unit, per_rate / survey.mean_rate(problem) / _FURTHEST)
 
 
-def sample_cycles(problem: Problem, rates: Rates | None, find_hiatuses: bool, run: Run) -> Draws:
+def sample_cycles(
+    problem: Problem, rates: Rates | None, find_hiatuses: bool, check_signal: bool, run: Run
+) -> Draws:
     """Draw the curves. If no cycles are detected, they are just those of the dates."""
     frame, (rng,) = Frame(problem), run.generators(1, purpose=2)
     dated = sample_dates(problem, run) if gives_a_rate(problem) else None
@@ -62,7 +65,7 @@ def sample_cycles(problem: Problem, rates: Rates | None, find_hiatuses: bool, ru
     run.progress("Looking for cycles", 0.0)
     detection = search(frame.ground(searched, strict=rates is not None))
     signal = signalled(frame, detection)
-    if not detection.detected:
+    if check_signal and not detection.detected:
         if not dated:
             raise InputError(
                 f"{signal.verdict} With no dates at two depths either, nothing gives the rate. "
@@ -90,7 +93,11 @@ def sample_cycles(problem: Problem, rates: Rates | None, find_hiatuses: bool, ru
         0,
         found.outlier_probability(),
         found.parameters(),
-        (signal.verdict, *found.notes(), *survey.note_dates_in_slumps(problem)),
+        (
+            signal.verdict + _FORCED * (not detection.detected),
+            *found.notes(),
+            *survey.note_dates_in_slumps(problem),
+        ),
         results=signal.results,
         tables=found.tables,
     )

@@ -11,8 +11,8 @@ from agedepth.models import auto_prior as hyper
 from agedepth.posterior.problem import Problem
 from agedepth.tuning.chain import Wander
 from agedepth.tuning.layout import Ground
-from agedepth.tuning.noise import Series
 from agedepth.tuning.search import Detection
+from agedepth.tuning.series import Series
 from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT, Floats
 
 _BEYOND = 2.0
@@ -89,8 +89,8 @@ class Frame:
         span = max(float(np.ptp(self.dated)), self.span / 2)
         return Ground(
             [
-                Series.of(record, cycles.targets, rates[1])
-                for cycles, record in zip(problem.cycles, problem.records, strict=True)
+                Series.of(cycles.with_trend().prepared(problem.section), cycles.targets, rates[1])
+                for cycles in problem.cycles
                 if cycles.targets is not None
             ],
             rates,

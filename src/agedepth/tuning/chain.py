@@ -19,7 +19,8 @@ ROUGHNESS = np.array([0.008, 0.016, 0.032, 0.064, 0.128])
 """Scales of the change in log rate from one block to the next, where there are cycles."""
 
 _STEP, _STEP_SD = 0.03, 0.5
-_FADE, _RETURN = 0.015, 0.05
+_FADE = 0.015
+_RETURN, _MOST_RETURNS = 0.03, 3  # a block, and expected in a record
 _BREAK_SDS = 0.15, 0.8
 _LEAST_WANDER = 0.15
 
@@ -221,15 +222,18 @@ class Chain:
     def _unsmooth(self, block: int) -> Floats:
         """The prior of every transition in which the phases are not carried."""
         distance = (self.edges[block + 1] - self.edges[block - 1]) / 2
-        return _unsmooth(self.lattice, self.wander, 2 ** (round(2 * np.log2(distance)) / 2))
+        returns = min(_RETURN, _MOST_RETURNS / len(self))
+        return _unsmooth(
+            self.lattice, self.wander, 2 ** (round(2 * np.log2(distance)) / 2), returns
+        )
 
 
 @lru_cache(maxsize=32)
-def _unsmooth(lattice: Lattice, wander: Wander, distance: float) -> Floats:
+def _unsmooth(lattice: Lattice, wander: Wander, distance: float, returns: float) -> Floats:
     sd = max(np.sqrt(wander.variance * distance), _LEAST_WANDER)
     steps = min(wander.steps * distance, 0.5)
     sds, weights = np.array([sd, np.hypot(sd, wander.step_sd)]), np.array([1 - steps, steps])
-    prior = lattice.moves(sds, weights, np.where(lattice.has_cycles, 0, _RETURN))
+    prior = lattice.moves(sds, weights, np.where(lattice.has_cycles, 0, returns))
     stepping = lattice.moves(np.array([_STEP_SD]), np.ones(1), lattice.has_cycles * 1.0)
     prior[: lattice.cyclic] = (_FADE * prior + _STEP * stepping)[: lattice.cyclic]
     return prior

@@ -67,7 +67,7 @@ class Echoes:
         drift = _TIMING * self._period * speed * (quarter_turn @ above[0]) / sd
         known = identity - above[1] / np.outer(sd, sd) - np.outer(drift, drift)
         angle = np.outer(self.durations, speed)[..., None]
-        kept = np.exp(-self.durations / waves.coherence)[:, None, None]
+        kept = np.exp(-self.durations[:, None] / np.tile(waves.coherence, 2))[..., None]
         carry = kept * (np.cos(angle) * identity + np.sin(angle) * quarter_turn)
         mean, covariance = carry @ (above[0] / sd), identity - carry @ known @ carry.mT
 

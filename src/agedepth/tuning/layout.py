@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from agedepth.errors import InputError
 from agedepth.tuning.chain import Chain, Lattice, Scores, Wander
-from agedepth.tuning.noise import Blocks, Series
+from agedepth.tuning.noise import Blocks
+from agedepth.tuning.series import Series
 from agedepth.units import Floats
 
 MAX_BLOCKS = 10_000
@@ -47,7 +48,7 @@ class Layout:
     @cached_property
     def blocks(self) -> list[Blocks]:
         """Each record, cut."""
-        return [series.cut(self.edges, self.hiatuses) for series in self.series]
+        return [Blocks.of(series, self.edges, self.hiatuses) for series in self.series]
 
     @cached_property
     def recorded(self) -> NDArray[np.bool_]:

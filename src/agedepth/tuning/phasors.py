@@ -38,7 +38,7 @@ class Waves(NamedTuple):
 
     angular_frequency: Floats
     variance: Floats  # of each part of the state
-    coherence: float  # the time in which an amplitude is forgotten
+    coherence: Floats  # the time in which an amplitude is forgotten
 
 
 @helper
@@ -111,9 +111,10 @@ def _absorb(
 @helper
 def _advance(waves: Waves, time: float, mean: Floats, covariance: Floats, work: Floats) -> None:
     """Carry the state on through a time."""
-    size, count, kept = len(mean), len(mean) // 2, np.exp(-time / waves.coherence)
+    size, count = len(mean), len(mean) // 2
     for real in range(count):
         imaginary, speed = real + count, waves.angular_frequency[real]
+        kept = np.exp(-time / waves.coherence[real])
         cos, sin = kept * np.cos(speed * time), kept * np.sin(speed * time)
         a, b = mean[real], mean[imaginary]
         mean[real], mean[imaginary] = cos * a - sin * b, sin * a + cos * b
@@ -131,8 +132,9 @@ def _advance(waves: Waves, time: float, mean: Floats, covariance: Floats, work: 
                 cos * a - sin * b,
                 sin * a + cos * b,
             )
+        covariance[real, real] += (1 - kept**2) * waves.variance[real]
+        covariance[imaginary, imaginary] += (1 - kept**2) * waves.variance[real]
     for row in range(size):
-        covariance[row, row] += (1 - kept**2) * waves.variance[row]
         for column in range(size):
             covariance[row, column] += work[0, row] * work[0, column]
 

@@ -12,8 +12,8 @@ from agedepth.tuning.reading import Reading, path_of
 from agedepth.tuning.signal import Signal
 from agedepth.units import Floats
 
-THRESHOLD = 3.0
-"""The log Bayes factor at which cycles count as detected: odds of 20 to 1."""
+THRESHOLD = float(np.log(100))
+"""The log Bayes factor at which cycles count as detected: odds of 100 to 1."""
 
 FINE = 6
 _SCOUTING = 3
@@ -42,7 +42,14 @@ class Detection:
         """For cycles at any rates in the range, against noise alone."""
         best = self.readings[0]
         fitted = sum(len(signal.variance) + 1 for signal in best.signals)
-        return float(best.chain.log_evidence.sum() - _COST_OF_A_BAND * fitted)
+        as_noise = 0.0
+        for signal, blocks, weights in zip(
+            best.signals, best.layout.blocks, best.layout.independence, strict=True
+        ):
+            if blocks.counts.any():
+                own = max(signal.quiet(blocks).sum(), signal.as_noise(blocks, 1 / self.rate), 0)
+                as_noise += own * np.average(weights, weights=blocks.counts)
+        return float(best.chain.log_evidence.sum() - as_noise - _COST_OF_A_BAND * fitted)
 
     @property
     def detected(self) -> bool:
@@ -60,7 +67,7 @@ class Detection:
         low, high = self.ground.rates
         evidence = (
             f"the log Bayes factor against noise is {self.log_bayes_factor:.1f} (it must pass "
-            f"{THRESHOLD:g}), over rates of {low:.3g} to {high:.3g} m/Myr"
+            f"{THRESHOLD:.1f}), over rates of {low:.3g} to {high:.3g} m/Myr"
         )
         if not self.detected:
             return f"No cycles detected: {evidence}."
@@ -105,7 +112,10 @@ def search(ground: Ground) -> Detection:
 def _rivals(scout: Layout) -> list[Reading]:
     """The signals that suit the best path in each range of rates, for the best few ranges."""
     low, high = np.log([scout.lattice.slowest, scout.lattice.fastest])
-    first = Reading(scout, [Signal.guess(one, np.exp(-(low + high) / 2)) for one in scout.blocks])
+    first = Reading(
+        scout,
+        [Signal.guess(one, np.exp(-(low + high) / 2), one.series.targets) for one in scout.blocks],
+    )
     count = max(int(np.ceil(2 * (high - low) / _WINDOW)) - 1, 1)
     starts = np.linspace(low, max(high - _WINDOW, low), count)
     paths = [path_of(first.rough_chain.within(start, start + _WINDOW))[0] for start in starts]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,8 +12,9 @@ from agedepth.tuning import phasors
 from agedepth.tuning.noise import Blocks
 from agedepth.units import Floats, Ints
 
-_MOST_NOISE_TERMS = 4
+_LEAST_CYCLES = 1.5  # that any target stays coherent for, lest a slow one stand in for red noise
 _COHERENCE = 10.0, 200.0  # in periods of the fastest target
+_BLURRED_CYCLES = 0.25
 _VARIANCE = 1e-5, 2.0
 _LEAST_SHIFT_SD = 0.3  # the path was itself drawn to suit the frequencies
 _LEAST_STRETCH_SD = 0.004
@@ -40,6 +42,7 @@ class Signal:
         noise: The sd of its innovations.
         shift: Of the precession constant, in standard deviations.
         shift_sd: What is left of its uncertainty.
+        blurred: Whether the cycles are so incoherent that they are only a shape of the noise.
     """
 
     targets: Targets
@@ -49,13 +52,13 @@ class Signal:
     noise: float
     shift: float = 0.0
     shift_sd: float = 1.0
+    blurred: bool = False
 
     @classmethod
-    def guess(cls, blocks: Blocks, slowness: float) -> "Signal":
+    def guess(cls, blocks: Blocks, slowness: float, targets: Targets) -> "Signal":
         """Red noise, with cycles that all stand somewhat above it."""
-        targets = blocks.series.targets
         taps, sd = blocks.best_noise(1)
-        partial = np.zeros(min(blocks.series.order, _MOST_NOISE_TERMS))
+        partial = np.zeros(blocks.series.order)
         partial[0] = np.clip(-taps[1], -0.5, 0.95)
         band = bands(targets)
         turn = 2 * np.pi * np.bincount(band, targets.frequency) / np.bincount(band)
@@ -84,7 +87,10 @@ class Signal:
         """What the filters need of the cycles."""
         band = bands(self.targets)
         variance = (self.variance / np.bincount(band))[band]
-        return phasors.Waves(2 * np.pi * self.frequency, np.tile(variance, 2), self.coherence)
+        coherence = np.maximum(self.coherence, _LEAST_CYCLES / self.frequency)
+        if self.blurred:
+            coherence = _BLURRED_CYCLES / self.frequency
+        return phasors.Waves(2 * np.pi * self.frequency, np.tile(variance, 2), coherence)
 
     def gain(self, slowness: Floats, step: float) -> phasors.Complexes:
         """What whitening does to each cycle, as (rate, target). Unresolved ones are lost."""
@@ -115,8 +121,7 @@ class Signal:
 
     def quiet(self, blocks: Blocks) -> Floats:
         """The log-likelihood of each block if the cycles pause, over that of noise alone."""
-        own = blocks.noise_score(self.taps * self.noise, self.noise) - blocks.without_cycles
-        return np.logaddexp(own + np.log(0.3), np.log(0.7))
+        return blocks.or_as(self.taps * self.noise, self.noise) - blocks.without_cycles
 
     def fitted(self, blocks: Blocks, slowness: Floats, weight: Floats) -> "Signal":
         """The strengths that best suit a path, with each block counting by its weight."""
@@ -159,6 +164,23 @@ class Signal:
             options={"maxiter": 8, "eps": _NUDGE, "gtol": 0.3},
         )
         return unpack(found.x / scale)
+
+    def as_noise(self, blocks: Blocks, slowness: float) -> float:
+        """The log-likelihood if the slow cycles are broad humps in the spectrum and no more.
+
+        An autoregression cannot shape the lowest frequencies. Over a long record of noise, cycles
+        would gain evidence just by mending that.
+        """
+        targets, length = self.targets, np.median(blocks.cut.length[blocks.counts > 0])
+        slow = targets.frequency * slowness * length < 1
+        if not slow.any():
+            return -np.inf
+        humps = Targets(targets.frequency[slow], list(compress(targets.cycle, slow)))
+        noise = Signal.guess(blocks, slowness, humps)
+        path = np.full(len(blocks.counts), slowness)
+        for _ in range(2):
+            noise = replace(noise, blurred=True).fitted(blocks, path, np.ones(len(path)))
+        return float((noise.follow(blocks, path)[0] - blocks.without_cycles).sum())
 
     def shifted(self, blocks: Blocks, slowness: Floats, weight: Floats) -> "Signal":
         """With the precession constant that suits the ratios between the cycles."""
