@@ -15,6 +15,11 @@ LEVELS = np.array([0.03, 0.16, 0.5, 0.84, 0.97])
 RATES = np.linspace(5, 16, 1101)[1:] - 0.005
 
 
+def fit(site, *inputs, **settings):
+    """The records here are mostly noise, so that the posteriors are broad."""
+    return site.fit(*inputs, check_signal=False, **settings)
+
+
 def assert_follows(draws, values, weights):
     """The draws' quantiles have the right ranks among weighted values."""
     limits = np.quantile(draws, LEVELS)
@@ -40,7 +45,7 @@ def rates_from_record(chron, site, tops, bases, rng, form="package"):
 @pytest.mark.parametrize("form", ["package", "paper"])
 def test_with_one_date_rates_follow_the_score_averaged_over_boundaries(site, form):
     layers = site.layers(thickness=[0.2, 0.6, 0], hiatus=())
-    chron = site.fit(site.dates([2]), site.record(noise=6), layers, likelihood=form, draws=2500)
+    chron = fit(site, site.dates([2]), site.record(noise=6), layers, likelihood=form, draws=2500)
     rng, count = np.random.default_rng(1), 100_000
     limits = rng.uniform(-0.1, 0.1, count), rng.uniform(3.7, 4.3, count), np.full(count, 10)
     for layer in (1, 2):
@@ -53,7 +58,8 @@ def test_with_one_date_rates_follow_the_score_averaged_over_boundaries(site, for
 def test_all_parts_together_match_importance_sampling(site, outliers):
     """A loose hiatus with a gamma prior, a bed that straddles it, and a date that is off."""
     table = site.dates([1, 4.1, 6, 9], 0.06, [0.8, 0.6, 0, 0], shift=[0, 0, 0.2, 0])
-    chron = site.fit(
+    chron = fit(
+        site,
         table,
         site.record(noise=6),
         site.layers(thickness=[0, 0.5, 0]),
@@ -97,7 +103,7 @@ def test_all_parts_together_match_importance_sampling(site, outliers):
 def test_redrawn_positions_give_the_average_of_the_posteriors(site):
     table = site.dates([1, 3.5], [0.02, 0.04], [0.9, 0.6])
     layers = site.layers([0, 4], hiatus=())
-    chron = site.fit(table, site.record(noise=9), layers, draws=2500)
+    chron = fit(site, table, site.record(noise=9), layers, draws=2500)
     assert chron.model.date_positions == "redrawn"
     rng, record = np.random.default_rng(3), chron.posterior.problem.records[0]
     depths = np.array([[1], [3.5]]) + [[0.9], [0.6]] * (rng.random((2, 4000)) - 0.5)
@@ -113,7 +119,7 @@ def test_redrawn_positions_give_the_average_of_the_posteriors(site):
 def test_rival_readings_of_conflicting_dates_get_their_shares(site):
     table = site.dates([1, 3], 0.01, shift=[0, 2]).assign(outlier_prior=[0.1, 0.3])
     layers = site.layers([0, 4], hiatus=(), limits=(0.5, 16))
-    chron = site.fit(table, site.record(noise=0.5), layers, likelihood="paper")
+    chron = fit(site, table, site.record(noise=0.5), layers, likelihood="paper")
     assert chron.converged
     # Either date lies as far out in the same tail, so only their priors weigh the two readings.
     assert float((chron.ages(1) > 51).mean()) == pytest.approx(0.1 / (0.1 + 0.3), abs=0.035)
@@ -143,7 +149,7 @@ def test_modes_are_found_with_their_weights():
 def test_inner_layers_between_two_dates_match_importance_sampling(site):
     middles, widths = np.array([0, 2, 4, 6, 8]), np.array([0, 0.7, 0.7, 0.7, 0])
     table, layers = site.dates([0, 8], 0.01), site.layers(middles, widths, hiatus=())
-    chron = site.fit(table, site.record(noise=12), layers, draws=2500)
+    chron = fit(site, table, site.record(noise=12), layers, draws=2500)
     rng, count = np.random.default_rng(5), 200_000
     limits = middles[:, None] + widths[:, None] * (rng.random((5, count)) - 0.5)
     rates = np.array([rates_from_record(chron, site, *limits[i : i + 2], rng) for i in range(4)])

@@ -79,12 +79,13 @@ class CycleFindings:
         regimes = rng.choice(
             np.array(list(hyper.REGIMES)), curves.shape, p=list(hyper.REGIMES.values())
         )
+        low, high = detection.ground.rates
         found = {
             "cyclic_rate": (
                 "Mean rate where there are cycles",
                 "m/Myr",
                 self._rate,
-                np.exp(rng.uniform(*np.log(detection.ground.rates), curves.shape)),
+                low * (high / low) ** rng.random(curves.shape),
             ),
             "period_factor": (
                 "True over assumed periods",
@@ -201,9 +202,10 @@ class CycleFindings:
             )
         for gap in self._gaps().query(f"probability > {_REPORTED}").itertuples():
             notes.append(
-                f"The evidence points to a gap of about {gap.duration_median:.2g} {problem.duration_unit} "
-                f"near {describe(round(gap.depth, 2))} (probability {gap.probability:.0%}). The ages "
-                "allow for it; if you know its depth, declare a hiatus there."
+                f"The evidence points to a gap of about {gap.duration_median:.2g} "
+                f"{problem.duration_unit} near {describe(round(gap.depth, 2))} (probability "
+                f"{gap.probability:.0%}). The ages allow for it; if you know its depth, declare a "
+                "hiatus there."
             )
         if (scatter := np.median(self._regimes[0])) > _NOTABLE_SCATTER:
             notes.append(

@@ -213,7 +213,7 @@ class CycleFit:
 
     def _gaps(self, reading: Reading) -> list[Gap]:
         layout, frame, echoes = reading.layout, self.frame, Echoes(reading)
-        time = frame.span * np.median(reading.path[0][layout.recorded])
+        time = frame.span * float(np.median(reading.path[0][layout.recorded]))
         expected, usual, sd = hyper.GAPS_EXPECTED, hyper.GAP_SHARE * time, hyper.GAP_LOG_SD
         if self.find_hiatuses:
             expected, usual, sd = _SOUGHT_GAPS, _SOUGHT_GAP_MYR, _SOUGHT_GAP_SD
@@ -228,7 +228,7 @@ class CycleFit:
         ):
             sure = bool(layout.hiatuses[block])
             if sure:
-                weight = _declared(*next(declared), frame.myr, echoes.durations)
+                weight = _declared(next(declared), frame.myr, echoes.durations)
             else:
                 weight = Integral(nodes, share * undeclared)
             if (
@@ -245,8 +245,9 @@ class CycleFit:
         return gaps
 
 
-def _declared(shape: float, rate: float, longest: float, myr: float, fine: Floats) -> Integral:
+def _declared(prior: Floats, myr: float, fine: Floats) -> Integral:
     """A declared hiatus's gamma prior, which is in the dates' unit."""
+    shape, rate, longest = prior
     longest = myr * min(longest, (shape + 10 * np.sqrt(shape) + 10) / rate if rate else np.inf)
     nodes = np.union1d(np.linspace(0, longest, 2001), fine[fine < longest])
     mass = gammainc(shape, rate * nodes / myr) if rate else nodes

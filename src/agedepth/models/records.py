@@ -90,9 +90,9 @@ def _check_assumed_unit(
     if misfits:
         raise InputError(
             f"{cycles.label} runs from {cycles.positions[0]:g} to {cycles.positions[-1]:g} in no "
-            f"stated unit, which suits the {others} better as {best} than as {unit}. Give its unit: "
-            "--read-record depth_unit=... on the command line, read_cycles(..., depth_unit=...) "
-            "in Python."
+            f"stated unit, which suits the {others} better as {best} than as {unit}. Give its "
+            "unit: --read-record depth_unit=... on the command line, "
+            "read_cycles(..., depth_unit=...) in Python."
         )
 
 

@@ -68,7 +68,7 @@ def cautions(posterior: Posterior) -> list[str]:
 def notes(posterior: Posterior) -> list[str]:
     """How the input was understood, and how the model treated it."""
     read = [note for part in posterior.problem.evidence for note in part.notes]
-    return [*read, *posterior.draws.notes[len(cycles(posterior)) :]]
+    return [*read, *posterior.draws.notes]
 
 
 def name_some(names: Sequence[str]) -> str:

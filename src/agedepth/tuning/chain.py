@@ -234,6 +234,6 @@ def _unsmooth(lattice: Lattice, wander: Wander, distance: float, returns: float)
     steps = min(wander.steps * distance, 0.5)
     sds, weights = np.array([sd, np.hypot(sd, wander.step_sd)]), np.array([1 - steps, steps])
     prior = lattice.moves(sds, weights, np.where(lattice.has_cycles, 0, returns))
-    stepping = lattice.moves(np.array([_STEP_SD]), np.ones(1), lattice.has_cycles * 1.0)
+    stepping = lattice.moves(np.array([_STEP_SD]), np.ones(1), lattice.has_cycles.astype(float))
     prior[: lattice.cyclic] = (_FADE * prior + _STEP * stepping)[: lattice.cyclic]
     return prior

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +60,7 @@ class Layout:
         """What each record counts for, as (record, block): proxies of one rock share noise."""
         white = [b.whitened(b.best_noise(2)[0]) for b in self.blocks]
         alike = np.eye(len(white))
-        for first, second in zip(*np.triu_indices(len(white), 1), strict=True):
+        for first, second in combinations(range(len(white)), 2):
             places = self.series[first].positions, self.series[second].positions
             pair = np.array([white[first], np.interp(*places, white[second], np.nan, np.nan)])
             pair = pair[:, np.isfinite(pair).all(axis=0)]

@@ -44,7 +44,7 @@ class Blocks:
         rows = lagged(series.values, series.order).copy()
         for first in cut.first[broken]:
             rows[first : first + LEAST_ORDER] = np.nan
-        usable = np.isfinite(rows).all(axis=1)
+        usable = np.isfinite(rows.sum(axis=1))
         return cls(series, cut, np.where(usable[:, None], rows, 0.0), usable)
 
     @cached_property

@@ -150,7 +150,7 @@ class Signal:
         ]
         limits += [np.array([-3.0, 3.0])] * len(self.partial)
         # Scaled so that the cost curves about equally in all of them.
-        points = max(blocks.counts @ weight, 1.0)
+        points = max(float(blocks.counts @ weight), 1.0)
         scale = np.sqrt(
             np.repeat(
                 [points / 50, points, points / 100, points / 2], [1, 1, count, len(self.partial)]
