@@ -92,3 +92,11 @@ def test_foreign_contents(copy, change, cause):
         change(file)
     with pytest.raises(ad.InputError, match=cause):
         ad.load(copy)
+
+
+def test_damage_on_which_the_hdf5_library_loops_is_refused(copy):
+    data = bytearray(copy.read_bytes())
+    data[5250:5314] = bytes(64)  # In the store of text.
+    copy.write_bytes(data)
+    with pytest.raises(ad.InputError, match="damaged"):
+        ad.load(copy)

@@ -1,6 +1,8 @@
 """What keeps a damaged or foreign file from loading as a chronology."""
 
 import re
+import subprocess
+import sys
 import zlib
 from numbers import Real
 from pathlib import Path
@@ -18,6 +20,7 @@ MAX_EXPANSION = 50
 _SEAL = b"\nagedepth crc32 %08x\n"
 _SEAL_BYTES = len(_SEAL % 0)
 _MEASURED = ("depth", "age", "error", "delta_r", "delta_std", "thickness")
+_PROBE_SECONDS = 60
 _BLOCK = 1 << 22
 
 
@@ -45,6 +48,8 @@ def check_file(path: Path) -> None:
             raise DamageError("it is a netCDF or HDF5 file of another kind")
         if _declared_bytes(root, depth=0) > MAX_EXPANSION * size:
             raise DamageError(f"its arrays claim over {MAX_EXPANSION} times its size")
+    if not sealed:
+        _probe(path)
 
 
 def check_contents(posterior: Posterior) -> None:
@@ -84,6 +89,15 @@ def check_contents(posterior: Posterior) -> None:
         raise DamageError("its parts do not fit together")
     if not all(np.isfinite(part).all() for part in finite) or (np.diff(curves.depth) < 0).any():
         raise DamageError("its ages or depths are not valid")
+
+
+def _probe(path: Path) -> None:
+    command = [sys.executable, "-P", str(Path(__file__).with_name("netcdf_probe.py")), str(path)]
+    if subprocess.run(command, capture_output=True, timeout=_PROBE_SECONDS).returncode not in (
+        0,
+        1,
+    ):
+        raise DamageError("the HDF5 library cannot read it")
 
 
 def _checksum(path: Path, length: int) -> int:
