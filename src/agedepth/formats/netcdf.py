@@ -208,8 +208,10 @@ def _posterior(tree: Any) -> Posterior:
 def _dates(tree: Any) -> Dates:
     group = tree["observed_data"]
     attrs = {name: json.loads(text) for name, text in group.attrs.items()}
-    names = {name: name for name in COLUMNS}
-    names |= {name: f"own_{index}" for index, name in enumerate(attrs["own_columns"])}
+    # An earlier release stored fewer of our columns, and a user's own may bear a new one's name.
+    names = {name: name for name in COLUMNS if name in group.data_vars}
+    for index, name in enumerate(attrs["own_columns"]):
+        names[f"{name}_original" if name in COLUMNS else name] = f"own_{index}"
     table = pd.DataFrame({name: group[stored].values for name, stored in names.items()})
     curves = {
         name: Curve(**_group_to_fields(tree[f"curve_{index}"]))

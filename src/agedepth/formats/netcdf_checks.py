@@ -80,7 +80,7 @@ def check_contents(posterior: Posterior) -> None:
         and all(part.shape == (places,) for part in draws.diagnostics)
         and all(part.dtype.kind in "fiub" for part in [*per_draw, *draws.diagnostics])
         and set(dates.table["curve"]) <= {CALENDAR, *dates.curves}
-        and all(len(parts.age) for parts in dates.analyses.values())
+        and set(dates.analyses) <= set(range(len(dates)))
         and asked.ndim == 1
         and all(isinstance(value, Real) for value in single)
         and all(len(curve.measured) == 2 for curve in dates.curves.values())
