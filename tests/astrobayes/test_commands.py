@@ -28,7 +28,9 @@ def test_the_example_finds_its_truth_and_reports_every_figure(tmp_path):
     assert_allclose(pd.read_csv(tmp_path / "layer_rates.csv")["median"], [9, 13, 10.5], rtol=0.01)
     assert len(pd.read_csv(tmp_path / "record_ages.csv")) == len(ad.read_cycles(RECORD))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert all(f"<h2>{entry.title}</h2>" in page for entry in FIGURES.values())
+    assert all(
+        f"<h2>{entry.title}</h2>" in page for name, entry in FIGURES.items() if name != "lead210"
+    )
 
 
 def test_the_run_file_repeats_a_fit_of_two_proxies(site, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ def test_the_paragraph_tells_what_was_done(core, awkward):
         "IntCal20 (Reimer et al. 2020)",
         "excluded from the table of dates SIM-05",
         f"{awkward[0]} (229 cm) fitted poorly but was kept",
-        "below 415 cm are extrapolated",
+        "outside 0 cm to 415 cm are extrapolated",
         "seed 1",
     ):
         assert words in paragraph

@@ -15,6 +15,7 @@ from agedepth.inference.chains import converged
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
 from agedepth.posterior import tables, tuning, verdict
+from agedepth.posterior.headline import headline
 from agedepth.section import Section
 from agedepth.spectra import Record
 from agedepth.units import Calendar
@@ -42,8 +43,8 @@ class Chronology(Queries, Figures, Exports):
 
     @property
     def verdict(self) -> list[str]:
-        """Whether the fit converged, and then any doubtful dates and extrapolated depths."""
-        return [verdict.convergence(self.posterior), *verdict.cautions(self.posterior)]
+        """Whether any records hold cycles and the fit converged; doubtful dates; extrapolation."""
+        return [*headline(self.posterior), *verdict.cautions(self.posterior)]
 
     @property
     def notes(self) -> list[str]:

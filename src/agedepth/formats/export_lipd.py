@@ -111,8 +111,11 @@ def _dates(posterior: Posterior, depth: dict[str, Any]) -> list[_Column]:
         ("delta_r", _about("deltaR", unit)),
         ("delta_std", _about("deltaRUncertainty", unit, "1 sigma")),
         ("thickness", _about("thickness", dates.depth_unit)),
+        ("depth_error", _about("depthUncertainty", dates.depth_unit, "1 sigma")),
+        ("limit", _about("limit", None, "whether the level is older or younger than this age")),
+        ("reservoir_group", _about("reservoirGroup")),
     ):
-        if table[key].any():
+        if dates.has(key).any():
             columns.append((about, table[key]))
     return columns
 

@@ -1,7 +1,9 @@
 """What the age-depth figure shows."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from math import floor, log10
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from agedepth.plots.chart import (
     section_marks,
     warning_of,
 )
-from agedepth.plots.style import BLUE, GREEN, GREY, VERMILION
+from agedepth.plots.style import BLUE, GREEN, GREY, PURPLE, VERMILION
 from agedepth.posterior.queries import reported_range, round_step
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.timescale import Timescale, scaled_table
@@ -31,6 +33,7 @@ _OUTLINE_POINTS = 150
 _DATE_COLOURS = {
     "Radiocarbon date": BLUE,
     "Calendar date": GREEN,
+    "Minimum or maximum age": PURPLE,
     "Poorly fitting date": VERMILION,
     "Date left out": GREY,
 }
@@ -86,23 +89,39 @@ def _date_marks(
     posterior: Posterior, scale: Timescale, table: pd.DataFrame, span: float
 ) -> list[Mark]:
     problem = posterior.problem
-    radiocarbon, plain_age, doubtful, left_out = _DATE_COLOURS
+    radiocarbon, plain_age, limit, doubtful, left_out = _DATE_COLOURS
     kinds = np.where(table["curve"] == CALENDAR, plain_age, radiocarbon)
+    kinds = np.where(problem.dates.has("limit"), limit, kinds)
     kinds = np.where(table["doubtful"], doubtful, kinds)
     kinds = np.where(posterior.draws.date_columns.get("fitted", 1) == 0, left_out, kinds)
-    share = np.clip(0.45 / max(len(table), 1), 0.005, 0.018)
+    share = np.clip(0.45 / len(table), 0.005, 0.018)
     half_height = share * np.ptp(reported_range(posterior))
-    marks = []
+    marks, bars = [], []
     for index, (date, kind) in enumerate(zip(table.to_dict("records"), kinds, strict=True)):
-        ages, density = problem.unmodelled.density(index)
-        x, y = _outline(scale.ages(ages), density)
-        note = f"{date['id']}: {date['age']:.7g} ± {date['error']:.4g} ({kind.lower()})"
+        side = problem.dates.sides[index]
+        if side:  # A limit is an arrowhead at its age, pointing to where the level must lie.
+            foot = scale.ages(date["unmodelled_median"])
+            reach = 0.025 * span * side * (-1 if scale.calendar == "ce" else 1)
+            x, y = foot + np.array([0, reach, 0]), np.array([-0.8, 0, 0.8])
+        else:
+            ages, density = problem.unmodelled.density(index)
+            x, y = _outline(scale.ages(ages), density)
+        if error := date.get("depth_error"):
+            middle, ends = scale.ages([date["unmodelled_median"]] * 2), [-error, error]
+            bars.append(Mark("line", middle, date["depth"] + np.array(ends), _DATE_COLOURS[kind]))
+        note = f"{date['id']}: {measurement(date)} ({kind.lower()})"
         # A date far narrower than the axis would otherwise be a hairline.
         width = 1.2 if np.nanmax(x) - np.nanmin(x) < 0.005 * span else 0.5
         shape = x, date["depth"] + half_height * y
         marks.append(Mark("area", *shape, _DATE_COLOURS[kind], kind, width, (), 0.45, note))
     order = list(_DATE_COLOURS)
-    return sorted(marks, key=lambda mark: order.index(mark.label))
+    return bars + sorted(marks, key=lambda mark: order.index(mark.label))
+
+
+def measurement(date: Mapping[str, Any]) -> str:
+    """A row of `date_table` as it was measured, such as "4500 ± 30" or "older than 4500 ± 30"."""
+    limit = f"{date['limit']} than " if date.get("limit") else ""
+    return f"{limit}{date['age']:.7g} ± {date['error']:.4g}"
 
 
 def _outline(ages: Floats, density: Floats) -> tuple[Floats, Floats]:

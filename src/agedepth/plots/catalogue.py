@@ -9,6 +9,7 @@ import pandas as pd
 
 from agedepth.plots.chart import Chart
 from agedepth.plots.estimates import MOST_HORIZONS, hiatus_charts, horizon_charts
+from agedepth.plots.lead210 import lead_chart
 from agedepth.plots.parameters import diagnostic_charts, plot_traces, prior_charts
 from agedepth.plots.proxies import rate_by_depth_chart, usual_rate_unit
 from agedepth.plots.rates import plot_layer_rates, plot_rates
@@ -85,6 +86,13 @@ FIGURES = {
         "The blue is darker where a rate is more probable for that depth.",
         _has_records,
         lambda view: plot_rates(view.posterior, view.ax),
+    ),
+    "lead210": Entry(
+        "Lead-210",
+        "The measurements should scatter about the blue by their errors. Where they meet the "
+        "supported level, they no longer date the sediment.",
+        lambda view: "lead210" in view.posterior.draws.tables,
+        lambda view: [lead_chart(view.posterior)],
     ),
     "accumulation": Entry(
         "Accumulation",

@@ -1,25 +1,19 @@
 """The methods paragraph of a fit."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from agedepth.evidence.cycles import Cycles
-from agedepth.evidence.dates import CALENDAR, Dates
 from agedepth.inference.chains import converged
 from agedepth.posterior import verdict
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Posterior
-from agedepth.radiocarbon.curve import citation_of
+from agedepth.report.evidence_methods import describe_evidence, list_evidence
 from agedepth.report.model_methods import describe_model
-from agedepth.report.wording import counted, series
+from agedepth.report.wording import series
 from agedepth.section import Hiatus
 from agedepth.units import Calendar, age_label
-
-_CURVE_SPELLINGS = {"intcal": "IntCal", "shcal": "SHCal", "marine": "Marine"}
-_LAST_YEAR_OF_MAIN_CURVES = 0.0  # cal BP
 
 
 def methods_paragraph(posterior: Posterior, dates: pd.DataFrame, calendar: Calendar = "bp") -> str:
@@ -34,64 +28,16 @@ def methods_paragraph(posterior: Posterior, dates: pd.DataFrame, calendar: Calen
     unit = age_label(calendar, problem.dates.age_unit).replace("year CE", "years BCE/CE")
     sentences = [
         f"The age-depth model was built with agedepth {posterior.version} from "
-        f"{series(_evidence(problem))}.",
+        f"{series(list_evidence(problem))}.",
         *describe_model(posterior.model, problem),
-        *_own_outlier_priors(problem),
+        *verdict.cycles(posterior),
         *_section(problem),
-        *_calibration(problem, dates),
+        *describe_evidence(problem, posterior.model["name"], dates),
         *_exclusions(posterior, dates),
         _sampling(posterior),
         f"Ages are reported in {unit} as medians with equal-tailed 95% ranges.",
     ]
     return " ".join(sentences)
-
-
-def _evidence(problem: Problem) -> Iterator[str]:
-    radiocarbon = problem.dates.table["curve"] != CALENDAR
-    for count, noun in (
-        (radiocarbon.sum(), "radiocarbon date"),
-        ((~radiocarbon).sum(), "calendar age"),
-    ):
-        if count:
-            yield counted(count, noun)
-    for part in problem.evidence:
-        if isinstance(part, Cycles):
-            periods = () if part.targets is None else 1000 / part.targets.frequency
-            targets = [f"{period:.4g}" for period in periods]
-            tuned = f", with target periods of {series(targets)} kyr" if targets else ""
-            yield f"a cyclic record ({part.name}, {len(part.values):,} measurements{tuned})"
-        elif not isinstance(part, Dates):
-            yield part.kind + " (Aquino-López et al. 2018)" * ("210" in part.kind)
-
-
-def _calibration(problem: Problem, dates: pd.DataFrame) -> Iterator[str]:
-    given = problem.dates.table
-    curves = []
-    for name, curve in problem.dates.curves.items():
-        used = given["curve"] == name
-        if not used.any():
-            continue
-        # The references hold the details, and a post-bomb curve counts only if a date reaches it.
-        citation = re.sub(r", (doi:[^;)\s]+|Radiocarbon 55\(4\))", "", citation_of(curve))
-        if (dates["unmodelled_lo95"][used] >= _LAST_YEAR_OF_MAIN_CURVES).all():
-            citation = re.sub(r"; after 1950 [^)]*", "", citation)
-        spelled = re.sub("|".join(_CURVE_SPELLINGS), lambda m: _CURVE_SPELLINGS[m[0]], name)
-        share = f" for {used.sum()}" * (len(problem.dates.curves) > 1)
-        curves.append(f"{spelled} ({citation}){share}")
-    if curves:
-        yield f"Radiocarbon dates were calibrated with {series(curves)}."
-    offsets = given[given[["delta_r", "delta_std"]].any(axis=1)]
-    sizes = offsets.groupby(["delta_r", "delta_std"]).size()
-    if len(sizes) > 4:
-        yield f"Offsets (ΔR) of their own were subtracted from {counted(len(offsets), 'date')}."
-    elif len(sizes):
-        each = (f"{r:g} ± {sd:g} for {counted(n, 'date')}" for (r, sd), n in sizes.items())
-        yield f"The reservoir offset (ΔR) was {series(each)}."
-
-
-def _own_outlier_priors(problem: Problem) -> Iterator[str]:
-    if count := problem.dates.table["outlier_prior"].notna().sum():
-        yield f"The table gave {counted(count, 'date')} a prior outlier probability."
 
 
 def _section(problem: Problem) -> Iterator[str]:
@@ -133,15 +79,9 @@ def _exclusions(posterior: Posterior, dates: pd.DataFrame) -> Iterator[str]:
     if len(doubtful := dates[dates["doubtful"] & fitted]):
         one = len(doubtful) == 1
         yield f"{_named(problem, doubtful)} fitted poorly but {'was' if one else 'were'} kept."
-    if beyond := extrapolated_depths(problem):
-        yield f"Ages {beyond} are extrapolated."
-
-
-def extrapolated_depths(problem: Problem) -> str:
-    """Such as "above 5 cm and below 90 cm", or nothing if no reported depth is extrapolated."""
-    (top, base), (first, last) = problem.extent, problem.informed
-    beyond = [f"above {problem.describe(first)}"] * bool(top < first)
-    return " and ".join(beyond + [f"below {problem.describe(last)}"] * bool(base > last))
+    if problem.extent != problem.informed:
+        first, last = map(problem.describe, problem.informed)
+        yield f"Ages outside {first} to {last} are extrapolated."
 
 
 def _named(problem: Problem, dates: pd.DataFrame) -> str:

@@ -64,6 +64,13 @@ def _auto(model: Record, problem: Problem) -> Iterator[str]:
         "gaps expected in the section, a heavy-tailed outlier mixture on each date, and a common "
         f"factor of {min(scatter):g} to {max(scatter):g} on the stated errors."
     )
+    if problem.cycles:
+        low, high = model.get("rates") or (None, None)
+        within = f", at rates of {low:g} to {high:g} m/Myr" if low else ""
+        yield (
+            "Each record was tested for cycles at the target periods, with drifting amplitudes, "
+            f"against autoregressive noise{within}; where they were used, they set the rate."
+        )
 
 
 def _bacon(model: Record, problem: Problem) -> Iterator[str]:

@@ -11,11 +11,12 @@ from agedepth.formats.output import PathLike, new_file
 from agedepth.inference.chains import converged
 from agedepth.plots.catalogue import Entry, View, figures_of
 from agedepth.posterior import tables, verdict
+from agedepth.posterior.headline import headline
 from agedepth.posterior.queries import reported_range, round_step
 from agedepth.posterior.result import Posterior
 from agedepth.report import tables as shown
 from agedepth.report.charts import chart_data, main_chart_data
-from agedepth.report.methods import extrapolated_depths, methods_paragraph
+from agedepth.report.methods import methods_paragraph
 from agedepth.report.references import cited_in
 from agedepth.report.wording import as_text, as_title
 from agedepth.units import Calendar
@@ -60,7 +61,8 @@ def write_report(
             style=_own_text("report.css"),
             script=_own_text("draw.js") + _own_text("explore.js"),
             converged=converged(draws.diagnostics),
-            convergence=verdict.convergence(posterior),
+            headline=headline(posterior),
+            wary=any(not line.startswith("Cycles detected") for line in verdict.cycles(posterior)),
             cautions=verdict.cautions(posterior),
             all_clear=_all_clear(posterior, dates),
             notes=verdict.notes(posterior),
@@ -83,8 +85,8 @@ def _own_text(name: str) -> str:
 
 def _all_clear(posterior: Posterior, dates: pd.DataFrame) -> str:
     """What the cautions leave unsaid."""
-    said = ["No date is doubtful."] * (len(dates) > 0 and not dates["doubtful"].any())
-    said += ["No depth is extrapolated."] * (not extrapolated_depths(posterior.problem))
+    said = ["No date is doubtful."] * (not dates["doubtful"].any())
+    said += ["No depth is extrapolated."] * (posterior.problem.extent == posterior.problem.informed)
     return " ".join(said)
 
 

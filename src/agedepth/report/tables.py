@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from agedepth.formats.output import csv_text
+from agedepth.plots.age_depth_chart import measurement
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.timescale import decimals_for
 from agedepth.report.wording import as_text, as_title
@@ -72,7 +73,7 @@ def dates_table(posterior: Posterior, table: pd.DataFrame) -> Table:
     for row in table.to_dict("records"):
         offset = row.get("delta_r", 0), row.get("delta_std", 0)
         curve = row["curve"] + (f", ΔR {offset[0]:g} ± {offset[1]:g}" if any(offset) else "")
-        cells = [row["id"], f"{row['depth']:.10g}", f"{row['age']:.7g} ± {row['error']:.4g}", curve]
+        cells = [row["id"], f"{row['depth']:.10g}", measurement(row), curve]
         for kind in ("unmodelled", "modelled"):
             median, low, high = (row[f"{kind}_{name}"] for name in ("median", "lo95", "hi95"))
             cells += _estimate(median, low, high, decimals)
