@@ -42,6 +42,13 @@ def test_bacons_table_has_whole_years_but_keeps_the_decimals_of_ma(core, cliff, 
         assert (table["median"].dtype.kind == "i") == (fit is core)
 
 
+def test_bacons_table_has_a_row_on_each_side_of_a_hiatus(broken_core, tmp_path):
+    broken_core.export(tmp_path / "ages.txt", step=30)
+    table = pd.read_csv(tmp_path / "ages.txt", sep="\t")
+    assert table["depth"].tolist() == [0, 10, 20, 30, 50, 50.0001, 60, 90, 100]
+    assert table["median"].diff()[5] == pytest.approx(3000, abs=50)
+
+
 def test_pylipd_reads_the_ensemble_and_the_dates(core, tmp_path):
     from pylipd.lipd import LiPD
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -44,6 +45,21 @@ def test_the_paragraph_gives_the_priors_and_the_section(broken_core):
 def test_each_model_describes_its_own_settings(calendar_dates, model, words):
     fit = ad.fit(calendar_dates([0, 10, 20, 30], [1000, 1200, 1400, 1600]), model, seed=1)
     assert words in fit.methods()
+
+
+def test_the_verdict_on_cycles_leads_unless_the_fit_failed(core, tmp_path):
+    said = "No cycles detected: the record is noise."
+    draws = replace(core.posterior.draws, notes=(said,))
+    fit = ad.Chronology(replace(core.posterior, draws=draws))
+    fit.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.index(said) < page.index("Converged:")
+    assert fit.verdict[0] == said
+    assert said in fit.methods()
+    poor = draws.diagnostics._replace(r_hat=draws.diagnostics.r_hat + 1)
+    failed = ad.Chronology(replace(core.posterior, draws=replace(draws, diagnostics=poor)))
+    assert failed.verdict[0].startswith("NOT CONVERGED")
+    assert "NOT CONVERGED" in failed.methods()
 
 
 def test_a_whole_run_with_its_report_never_loads_matplotlib(tmp_path):

@@ -81,7 +81,8 @@ class Exports(SampleAges):
             path: The file.
             format: "csv" or "parquet" for the `ensemble`, "bacon" for rbacon's table of ages, or
                 "lipd". By default it follows the ending: .csv, .parquet, .txt or .lpd.
-            depths: By default, those of `summary()`.
+            depths: By default, those of `summary()`; for Bacon's table and LiPD, also both sides
+                of each hiatus and slump.
             step: A spacing of depths, instead of `depths`.
             draws: As for `ensemble`.
             calendar: As for `ensemble`.
@@ -101,6 +102,8 @@ class Exports(SampleAges):
         scale, at = self._scale(calendar, age_unit), self._positions(depths, step)
         if not at.size:
             raise InputError("There are no depths to export.")
+        if format in ("bacon", "lipd") and depths is None:
+            at = queries.with_breaks(self.posterior, at)
         if format == "bacon":
             summary = scaled_table(self.posterior, at, scale)
             export_tables.write_bacon_ages(summary, scale.unit, path, overwrite)

@@ -11,6 +11,7 @@ from agedepth.units import Floats
 
 _ABOVE, _BELOW, _WITHIN_SAMPLE = 101, 102, 103  # streams apart from those that models use
 _RATE_WINDOWS = 50
+_JUST_BELOW = 1e-6  # of the range of depths
 
 
 def ages_at(
@@ -102,6 +103,16 @@ def reported_range(posterior: Posterior) -> tuple[float, float]:
     """The downward depths that tables and figures span."""
     top, base = posterior.problem.extent
     return (top, base) if base > top else (top, float(posterior.draws.ensemble.depth[-1]))
+
+
+def with_breaks(posterior: Posterior, positions: Floats) -> Floats:
+    """From the top down, with the sides of hiatuses and slumps, which interpolation would blur."""
+    section = posterior.problem.section
+    depths = section.downward(positions)
+    gaps = np.array([level.depth for level in section.breaks if level.hiatus])
+    edges = np.r_[gaps, gaps + _JUST_BELOW * np.ptp(depths), section.slump_edges.ravel()]
+    inside = edges[(edges >= depths.min()) & (edges <= depths.max())]
+    return section.downward(np.union1d(depths, inside))
 
 
 def round_step(size: float) -> float:
