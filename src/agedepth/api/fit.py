@@ -3,6 +3,7 @@
 import secrets
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -16,11 +17,11 @@ from agedepth.api.chronology import Chronology
 from agedepth.api.progress import reporting
 from agedepth.errors import ConvergenceWarning, InputError
 from agedepth.evidence.factors import Evidence
-from agedepth.inference.chains import Progress, Run, Sampling
+from agedepth.inference.chains import Progress, Run, Sampling, converged
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL
 from agedepth.posterior import verdict
-from agedepth.posterior.problem import Input, pose
+from agedepth.posterior.problem import Input, Problem, pose
 from agedepth.posterior.result import Posterior
 from agedepth.section import Section
 
@@ -79,12 +80,25 @@ def fit(
     model = model.resolve(problem)
     # Small matrices gain nothing from threads, and their sums would depend on the number.
     with reporting(progress) as report, _libraries().limit(limits=1):
-        draws = model.sample(problem, Run(sampling, seed, threads, report))
-    posterior = Posterior(problem, model.record(), sampling, seed, agedepth.__version__, draws)
+        posterior = _sample(problem, model, Run(sampling, seed, threads, report))
     chronology = Chronology(posterior)
     if not chronology.converged:
         warnings.warn(verdict.convergence(posterior), ConvergenceWarning, stacklevel=2)
     return chronology
+
+
+def _sample(problem: Problem, model: Model, run: Run) -> Posterior:
+    """A fit; and if it has systematic errors, a second one without them."""
+    draws, internal = model.sample(problem, run), None
+    if problem.dates.has("systematic").any():
+        internal = _sample(problem.without_systematic(), model, run)
+        notes = ["The ages include the systematic errors; those called internal leave them out."]
+        if not converged(internal.draws.diagnostics):
+            notes.append("The fit without systematic errors has NOT CONVERGED: do not use it.")
+            warnings.warn(notes[-1], ConvergenceWarning, stacklevel=3)
+        draws = replace(draws, notes=(*draws.notes, *notes))
+    record, version = model.record(), agedepth.__version__
+    return Posterior(problem, record, run.sampling, run.seed, version, draws, internal)
 
 
 @cache

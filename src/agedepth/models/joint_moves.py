@@ -182,7 +182,15 @@ class Planner:
             inner = run[1 : -1 : 1 + len(run) // _MOST_SPLITS]
             parts = [(run[0], run[-1])] * 2 + [(run[0], node) for node in inner]
             for first, last in parts + [(node, run[-1]) for node in inner]:
-                yield self._plateau(first, last, height, still)
+                yield (move := self._plateau(first, last, height, still))
+                # A date within an interval holds the curve there, but not at the interval's ends.
+                nodes = self._pinned[(self._pinned >= move.top) & (self._pinned <= move.base)]
+                moved = np.isin(nodes, run[(run >= first) & (run <= last)])
+                if not moved[1:-1].all():
+                    knots = [
+                        (node, ADD, height * on) for node, on in zip(nodes, moved, strict=True)
+                    ]
+                    yield move._replace(knots=knots)
 
     def _inventories(self) -> Iterator[_Move]:
         """Change the supply, or the supported activity, and keep each slice's total as it is.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -117,6 +118,11 @@ class Problem:
         asked = () if self.depths is None else self.section.downward(self.depths)
         depths = np.concatenate([self.informed, asked, [b.depth for b in self.section.breaks]])
         return float(depths.min()), float(depths.max())
+
+    def without_systematic(self) -> Self:
+        """The problem as it would be if its systematic errors were known to be zero."""
+        dates = replace(self.dates, table=self.dates.table.assign(systematic=""))
+        return replace(self, evidence=(dates, *self.evidence[1:]))
 
     def extrapolated(self, positions: Floats) -> NDArray[np.bool_]:
         """Whether positions, as the user gives them, lie beyond the evidence."""

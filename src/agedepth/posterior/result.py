@@ -75,6 +75,7 @@ class Posterior:
         seed: The seed.
         version: The release of agedepth that made it.
         draws: The result.
+        internal: The same fit without its systematic errors, if it has any.
     """
 
     problem: Problem
@@ -83,3 +84,4 @@ class Posterior:
     seed: int
     version: str
     draws: Draws
+    internal: "Posterior | None" = None

@@ -8,6 +8,7 @@ import pandas as pd
 from agedepth.errors import InputError
 from agedepth.evidence.dates import COLUMNS, OPTIONAL_COLUMNS
 from agedepth.inference.diagnostics import diagnose
+from agedepth.posterior.problem import depth_name
 from agedepth.posterior.queries import ages_at, reported_range, round_step
 from agedepth.posterior.result import Posterior
 from agedepth.units import Calendar, Floats, in_calendar
@@ -18,6 +19,7 @@ MAX_ROWS = 1_000_000
 DOUBTFUL_PROBABILITY = 0.5
 DOUBTFUL_RESIDUAL = 3.0
 
+_INTERNAL = ("median", "sd", "lo95", "hi95")
 _BLOCK = 1_000_000  # values summed up at once, which bounds the memory
 
 
@@ -53,7 +55,10 @@ def age_table(
     thickness: Floats | None = None,
     calendar: Calendar = "bp",
 ) -> pd.DataFrame:
-    """A row a position. If any lies beyond the evidence, a last column says which."""
+    """A row a position. If any lies beyond the evidence, a last column says which.
+
+    With systematic errors, columns that end in "_internal" give the ages without them.
+    """
     unit = posterior.problem.dates.age_unit
     size = max(1, _BLOCK // posterior.draws.ensemble.age[..., 0].size)
     blocks = []
@@ -63,6 +68,9 @@ def age_table(
         blocks.append(statistics(in_calendar(ages, calendar, unit)))
     table = pd.concat(blocks, ignore_index=True)
     table.insert(0, "depth", positions)
+    if posterior.internal is not None:
+        internal = age_table(posterior.internal, positions, thickness, calendar)
+        table = table.join(internal[list(_INTERNAL)].add_suffix("_internal"))
     extrapolated = posterior.problem.extrapolated(positions)
     return table.assign(extrapolated=extrapolated) if extrapolated.any() else table
 
@@ -89,13 +97,22 @@ def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
     given, unit = problem.dates.table, problem.dates.age_unit
     table = given[["id", "depth"]].copy()
     modelled = age_table(posterior, problem.dates.positions, calendar=calendar)
-    shown = ("median", "lo95", "hi95")
+    shown, depths = ("median", "lo95", "hi95"), {}
+    for row in np.flatnonzero(problem.dates.has("depth_error")).tolist():
+        found = draws.parameters[depth_name(row)].draws[..., None]
+        ages = in_calendar(draws.ensemble.ages(problem.section.downward(found)), calendar, unit)
+        modelled.loc[row, list(STATISTICS)] = statistics(ages).iloc[0]
+        depths[row] = statistics(found).iloc[0]
     for name in shown:
         level = 1 - QUANTILES[name] if calendar == "ce" else QUANTILES[name]
-        ages = problem.unmodelled.quantile(level)
+        # A limit leaves one end open, and has no middle.
+        is_open = (problem.dates.sides != 0) & (problem.dates.sides * (level - 0.5) >= 0)
+        ages = np.where(is_open, np.nan, problem.unmodelled.quantile(level))
         table[f"unmodelled_{name}"] = in_calendar(ages, calendar, unit)
     for name in shown:
         table[f"modelled_{name}"] = modelled[name]
+    for name in shown if depths else ():
+        table[f"depth_{name}"] = pd.Series({row: found[name] for row, found in depths.items()})
     residual = problem.likelihood.residuals(draws.ensemble.evenly_ranked(problem.date_depths))
     table["outlier_probability"] = draws.outlier_probability
     table["residual"] = draws.date_columns.get("residual", residual.mean(axis=1))
