@@ -5,7 +5,6 @@ python benchmarks/lead210.py published FOLDER_OF_VB2006
 """
 
 import sys
-import time
 import warnings
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import agedepth as ad
 from agedepth.evidence.lead210 import DECAY
 
 YEAR = 2020
+SHORT = ad.Sampling(chains=2, draws=500, max_iterations=10_000)
 
 
 def simulate(rng: np.random.Generator, radium: bool) -> tuple[ad.Lead210, np.ndarray, np.ndarray]:
@@ -56,8 +56,7 @@ def coverage(cores: int) -> None:
     for seed in range(cores):
         lead, asked, truth = simulate(np.random.default_rng(seed), radium=seed % 2 == 0)
         for model in (ad.Auto(), ad.Bacon()):
-            start = time.process_time()
-            fit = ad.fit(lead, model, seed=seed, progress=False)
+            fit = ad.fit(lead, model, seed=seed, sampling=SHORT, progress=False)
             found = fit.summary(asked)
             rows.append(
                 {
@@ -66,13 +65,11 @@ def coverage(cores: int) -> None:
                     "covered": ((found["lo95"] <= truth) & (truth <= found["hi95"])).mean(),
                     "error at 100 yr": abs(found["median"] - truth).iloc[-1],
                     "width at 100 yr": (found["hi95"] - found["lo95"]).iloc[-1],
-                    "converged": fit.converged,
-                    "seconds": time.process_time() - start,
                 }
             )
             print(seed, *rows[-1].values(), file=sys.stderr, flush=True)
     groups = pd.DataFrame(rows).groupby(["model", "radium"])
-    print(groups[["covered", "converged"]].mean().join(groups.median().iloc[:, [1, 2, 4]]))
+    print(groups[["covered"]].mean().join(groups.median().drop(columns="covered")))
 
 
 def published(folder: Path) -> None:

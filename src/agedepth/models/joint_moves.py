@@ -79,6 +79,12 @@ class Planner:
         return self._spans(self.joint.problem.date_reach[:, self.joint.wanderers])
 
     @property
+    def _slope(self) -> float:
+        """A rough time per depth, even if all the dates lie at one depth."""
+        guide = self.joint.problem.guide
+        return float((np.ptp(guide.centre) + np.median(guide.doubt)) / np.ptp(self.mesh.level))
+
+    @property
     def _last(self) -> int:
         return len(self.mesh.level) - 1
 
@@ -130,7 +136,7 @@ class Planner:
         own = joint.given(np.zeros((len(problem.dates), 1)))
         level = self.mesh.level[nodes]
         guide = problem.section.without_slumps(problem.guide.depths)
-        usual = survey.mean_rate(problem) * np.diff(level)
+        usual = self._slope * np.diff(level)
         time = np.maximum(np.diff(np.interp(level, guide, survey.rough_curve(problem))), usual / 4)
         time[usual == 0] = time.sum()  # A hiatus gives freely.
         on_nodes = self._picks(Places(nodes, np.zeros(len(nodes))))

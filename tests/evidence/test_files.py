@@ -1,0 +1,111 @@
+"""The kinds of evidence in table columns, run files, the command and saved fits."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import agedepth as ad
+from agedepth.cli import app
+
+pytestmark = pytest.mark.filterwarnings("ignore::agedepth.ConvergenceWarning")
+
+QUICK = ad.Sampling(chains=2, draws=100, max_iterations=1000)
+
+
+def read(text, tmp_path, **options):
+    (tmp_path / "dates.csv").write_text(text, encoding="utf-8")
+    return ad.read_dates(tmp_path / "dates.csv", **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "limit", "age"),
+    [
+        ("id,age,error,depth\na,900,30,1\nb,>45000,,2", "older", 45_000),
+        ("id,age,error,depth\na,900,30,1\nb,≥ 56000 BP,,2", "older", 56_000),
+        ("id,age,error,depth,infinite\na,900,30,1,FALSE\nb,45000,,2,TRUE", "older", 45_000),
+        ("id,age,error,depth,cc,limit\na,900,30,1,0,\nb,2000,50,2,0,maximum", "younger", 2000),
+        ("id,pMC,error,depth\na,90,0.3,1\nb,<0.5,,2", "older", 42_561),
+        ("id,age (CE),error,depth\na,1990,3,1\nb,<1850,,2", "older", 100),
+    ],
+)
+def test_limits_are_read_on_their_right_side(text, limit, age, tmp_path):
+    dates = read(text, tmp_path)
+    assert dates.table["limit"].tolist() == ["", limit]
+    assert dates.column("age")[1] == pytest.approx(age, abs=1)
+
+
+def test_an_infinite_radiocarbon_age_holds_the_base_back(tmp_path):
+    dates = read("id,age,error,depth\na,20000,90,0\nb,30000,200,50\nc,>56000,,100", tmp_path)
+    fit = ad.fit(dates, ad.Bacon(normal=True), seed=1, sampling=QUICK)
+    assert fit.summary([100])["lo95"][0] > 52_000
+    assert np.isnan(fit.dates()["unmodelled_hi95"][2])
+
+
+def test_further_columns_are_converted_like_the_ages(tmp_path):
+    dates = read(
+        "id,age (Ma),error (2 sigma),error_older,error_younger,depth (m),depth error (cm),curve,"
+        "systematic tracer (2 sigma) (%),systematic_error (ka) (1 sigma),systematic_group\n"
+        "a,100,0.2,,,1,20,calendar,0.06,50,U-Pb\n"
+        "b,101,,0.8,0.2,2,,calendar,,,\n",
+        tmp_path,
+    )
+    assert json.loads(dates.table["systematic"][0]) == pytest.approx({"tracer": 0.03, "U-Pb": 0.05})
+    assert dates.column("depth_error").tolist() == [0.2, 0]
+    assert vars(dates.analyses[1]) == pytest.approx({"age": 101, "minus": 0.1, "plus": 0.4})
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("limit", "TRUE", "write older or younger"),
+        ("systematic", "5", "needs a group"),
+        ("systematic_group", "U-Pb", "needs a systematic_error"),
+        ("reservoir_drift", "5", "needs a reservoir_group"),
+        ("depth_error", "-1", "negative"),
+    ],
+)
+def test_columns_that_cannot_be_used_are_refused(column, cell, message, tmp_path):
+    with pytest.raises(ad.InputError, match=f"row 2: .*{message}"):
+        read(f"id,age,error,depth,{column}\na,900,30,1,{cell}\nb,1900,30,2,", tmp_path)
+
+
+def test_a_long_series_keeps_its_total_and_its_error():
+    layers = np.arange(3000)
+    table = {"depth (mm)": 0.7 * layers, "varves": layers, "error": np.sqrt(layers / 4).round()}
+    counts = ad.read_counts(pd.DataFrame(table)[::-1])
+    assert len(counts) <= 60 and counts.depth_unit == "mm"
+    assert (counts.duration.sum(), np.linalg.norm(counts.error)) == pytest.approx((2999, 27))
+    with pytest.raises(ad.InputError, match="must grow"):
+        ad.read_counts(pd.DataFrame(table).assign(error=5))
+
+
+def test_the_example_runs_repeats_and_loads_whole(tmp_path):
+    first = ad.run(ad.example_file("joint.toml"), tmp_path / "first", progress=False)
+    assert first.converged
+    offset = first.parameters().loc["reservoir_hard_water"]
+    assert offset["lo95"] < 420 < offset["hi95"] and offset["sd"] < 40
+    loaded = ad.load(tmp_path / "first/chronology.nc")
+    pd.testing.assert_frame_equal(loaded.dates(), first.dates(), check_dtype=False)
+    pd.testing.assert_frame_equal(loaded.posterior.problem.lead.table, first.posterior.problem.lead.table)
+    assert {"lead210.csv", "counts.csv"} <= {path.name for path in (tmp_path / "first").iterdir()}
+
+
+def test_the_command_takes_every_kind_and_its_run_file_repeats_it(tmp_path):
+    arguments = [
+        *("fit", "--lead210", ad.example_file("joint_lead210.csv"), "--coring-year", 2015),
+        *("--read-lead210", "radium=constant", "--interval", "40:50:80:4", "--model", "bacon"),
+        *("--level", "60:id=ash,age=480,minus=10,plus=30", "--level", "70:older_than=500"),
+        *("--level", "55:id=coin,ages=380+420+470,density=0+1+0", "--thick", 4, "--seed", 1),
+        *("--reservoir", "reworking:mean=10,sd=5,dates=coin", "--max-iterations", 2100),
+        *("--systematic", "clock:percent=5,dates=ash+coin", "--out", tmp_path / "first"),
+    ]
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert result.exit_code in (0, 3), result.output
+    first = ad.load(tmp_path / "first/chronology.nc")
+    again = ad.run(tmp_path / "first/model.toml", tmp_path / "again", progress=False)
+    pd.testing.assert_frame_equal(first.summary(), again.summary())
+    ages = pd.read_csv(tmp_path / "first/ages.csv").set_index("depth")
+    assert ages.loc[60, "sd_internal"] < ages.loc[60, "sd"]

@@ -1,0 +1,122 @@
+"""Lead-210: its tables, its ages, and Plum's published result."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import agedepth as ad
+from agedepth.evidence.lead210 import DECAY
+
+pytestmark = pytest.mark.filterwarnings("ignore::agedepth.ConvergenceWarning")
+
+QUICK = ad.Sampling(chains=2, draws=300, max_iterations=3000)
+BASE = np.arange(2, 31, 2.0)
+
+
+def exact_table(**changes):
+    """Slices of 2 cm at 6 yr/cm, with a supply of 90 and 20 Bq/kg supported."""
+    share = np.exp(-DECAY * 6 * (BASE - 2)) - np.exp(-DECAY * 6 * BASE)
+    activity = 20 + 90 / DECAY * share / (10 * 0.2 * 2)
+    columns = {"depth": BASE, "density": 0.2, "210Pb": activity, "error": 0.03 * activity}
+    return pd.DataFrame(columns | {"thickness": 2.0} | changes)
+
+
+@pytest.mark.parametrize("model", [ad.Auto(), ad.Bacon()], ids=lambda model: model.name)
+def test_activities_alone_give_the_ages_supply_and_background(model):
+    fit = ad.fit(ad.read_lead210(exact_table(), sampling_year=2010), model, seed=1, sampling=QUICK)
+    assert fit.summary([0, 4, 10])["median"].tolist() == pytest.approx([-60, -36, 0], abs=3)
+    medians = fit.parameters()["median"]
+    assert medians["lead210_supply"] == pytest.approx(90, rel=0.05)
+    assert medians["lead210_supported"] == pytest.approx(20, abs=2)
+    assert fit.tables["lead210"]["residual"].abs().max() < 2
+    assert fit.section.coring_year == 2010
+
+
+def test_the_units_of_the_dates_change_nothing():
+    lead = ad.read_lead210(exact_table(), sampling_year=2010)
+    table = pd.DataFrame({"depth": [0.6], "age": [0.3], "error": [0.01], "curve": "calendar"})
+    dates = ad.read_dates(table, depth_unit="m", age_unit="ka")
+    fit = ad.fit([lead, dates], seed=1, sampling=QUICK)
+    assert fit.summary([0.04, 0.1])["median"].tolist() == pytest.approx([-0.036, 0], abs=0.003)
+
+
+def test_other_headings_and_units_give_the_same_slices():
+    plain = exact_table()
+    other = pd.DataFrame(
+        {
+            "Pb-210 total (dpm/g)": plain["210Pb"] * 0.06,
+            "Pb-210 error (2 sigma)": plain["error"] * 0.12,
+            "Top (mm)": 10 * BASE - 20,
+            "Bottom (mm)": 10 * BASE,
+            "Dry bulk density": 0.2,
+            "Cs-137": 1.0,
+        }
+    )
+    first, second = ad.read_lead210(plain), ad.read_lead210(other[::-1]).in_unit("cm")
+    pd.testing.assert_frame_equal(first.table, second.table)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"thickness": 3.0}, "overlaps the one above"),
+        ({"depth": BASE - 2}, "above the surface"),
+        ({"density": 200.0}, "give it in g/cm³"),
+        ({"error": 0.0}, "error must be above 0"),
+        ({"226Ra": 20.0}, "radium_error"),
+        ({"settings": [2010, 0, 2] + [None] * 12}, "it has none"),
+        ({"settings": [-60, 0, 0] + [None] * 12}, "year CE of sampling"),
+    ],
+)
+def test_faulty_tables_are_refused(changes, message):
+    with pytest.raises(ad.InputError, match=message):
+        ad.read_lead210(exact_table(**changes))
+
+
+def test_excess_activity_is_not_taken_for_the_total():
+    table = exact_table().rename(columns={"210Pb": "210Pb excess"})
+    with pytest.raises(ad.InputError, match="gives the activity"):
+        ad.read_lead210(table)
+
+
+def test_the_year_of_sampling_is_never_guessed():
+    lead = ad.read_lead210(exact_table())
+    with pytest.raises(ad.InputError, match="year of sampling"):
+        ad.fit(lead)
+    dated = ad.read_lead210(exact_table(), sampling_year=2010)
+    with pytest.raises(ad.InputError, match="coring year is 2020"):
+        ad.fit(dated, section=ad.Section(coring_year=2020))
+    with pytest.raises(ad.InputError, match="another age"):
+        ad.fit([dated, ad.Level(depth=0, age=-70, error=1)])
+    with pytest.raises(ad.InputError, match="cannot use lead-210"):
+        ad.fit(dated, ad.Bchron())
+
+
+@pytest.mark.parametrize(
+    ("core", "slices", "year", "background", "radium"),
+    [
+        ("HP1C", 33, None, 0, "none"),
+        ("LL14", 16, 2018.5, 0, "varying"),
+        ("Core1_2", 9, 2023, 1, "none"),
+        ("VB2006", 65, 2006.305, 0, "constant"),
+    ],
+)
+def test_plums_tables_are_read_unchanged(shared, core, slices, year, background, radium):
+    lead = ad.read_lead210(shared / f"data/cores/plum/{core}/{core}.csv")
+    given = lead.settings
+    assert (len(lead), given.sampling_year) == (slices, year)
+    assert (given.background, given.radium) == (background, radium)
+
+
+def test_bacon_gives_plums_published_ages(shared):
+    folder = shared / "data/cores/plum/VB2006"
+    evidence = [
+        ad.read_lead210(folder / "VB2006.csv", mass_per_area=True),
+        ad.read_dates(folder / "VB2006-C.csv"),
+    ]
+    model = ad.Bacon(thick=2.5, acc_mean=3, mem_mean=0.7, mem_strength=4, normal=True)
+    theirs = pd.read_csv(folder / "VB2006_35_ages.txt", sep="\t")
+    ours = ad.fit(evidence, model, seed=1, sampling=QUICK).summary(theirs["depth"])
+    width = theirs["max"] - theirs["min"]
+    assert (abs(ours["median"] - theirs["median"]) < 0.1 + 0.5 * width).all()
+    assert ((ours["hi95"] - ours["lo95"]) / width)[20:].median() == pytest.approx(1, abs=0.2)
