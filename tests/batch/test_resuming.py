@@ -29,6 +29,8 @@ def test_only_what_changed_is_redone(long_table, tmp_path, fitted):
     assert redone(table) == ["b"]
     assert redone(table, exceptions=pd.DataFrame({"core": ["c"], "curve": "shcal20"})) == ["c"]
     assert redone(table) == ["c"]
+    assert set(fit_batch(table, tmp_path, read={"curve": "slip"}).status["status"]) == {"failed"}
+    assert redone(table) == []
     said = []
     assert redone(table[:8], say=said.append) == [] and "1 earlier" in said[0]
     assert len(list(tmp_path.glob("figures/*"))) == 2

@@ -87,7 +87,7 @@ def prepare(
     if own.get("output"):
         depths = None
     try:
-        run = _run_file(name, origin, parts)
+        run = _run_file(origin, parts)
         model = make_model(run.model)
     except InputError as error:
         raise InputError(f"{str(error).removeprefix('RunFile: ').rstrip('.')}.{where}") from None
@@ -96,9 +96,12 @@ def prepare(
 
     stated = run.dates.model_dump(exclude={"file"}, exclude_none=True)
     reading = DateOptions(**{"axis": run.section.axis, **stated})
-    table = origin.take() if isinstance(origin, Rows) else read_date_table(run.dates.file, reading)
     if isinstance(origin, Rows):
-        table = replace(table, notes=())  # They are about the whole table, and are said once.
+        table = replace(origin.take(), notes=())  # They are about the whole table, and said once.
+        if len(table.rows) > len(origin.indices):
+            reading = reading.model_copy(update={"core": name})
+    else:
+        table = read_date_table(run.dates.file, reading)
     dates = dates_from_table(_yielding(table, reading, own.get("dates", {})), reading)
     return Core(
         name,
@@ -115,11 +118,9 @@ def prepare(
     )
 
 
-def _run_file(name: str, origin: Origin, parts: Parts) -> RunFile:
+def _run_file(origin: Origin, parts: Parts) -> RunFile:
     if isinstance(origin, Rows):
-        return RunFile(
-            **parts | {"dates": parts["dates"] | {"file": origin.table.name, "core": name}}
-        )
+        return RunFile(**parts | {"dates": parts["dates"] | {"file": origin.table.name}})
     if origin.is_dir():
         return read_bacon_folder(origin, parts)
     if not {"depths", "step"} & set(parts["output"]) and depths_beside(origin).is_file():

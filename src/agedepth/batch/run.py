@@ -35,7 +35,7 @@ from agedepth.formats.table import Source
 from agedepth.inference.chains import Progress, Sampling
 from agedepth.models.astrobayes import AstroBayes
 from agedepth.models.base import Model
-from agedepth.models.catalogue import make_model
+from agedepth.models.catalogue import MODELS, make_model
 from agedepth.parallel.cluster import Cluster, connected
 from agedepth.parallel.executor import run_each, usable_cores
 from agedepth.parallel.processes import Lost
@@ -77,7 +77,7 @@ def fit_batch(
         read: The options of `read_dates`, for every core.
         section: For every core, such as its coring year.
         depths: Those to list in ages.csv: a table, with a column `core` if they differ by core.
-        step: Their spacing, for cores that have none listed.
+        step: Their spacing, for cores that `depths` and `exceptions` give none.
         calendar: That of all results: "bp", "ce" or "b2k".
         seed: Each core's seed follows from this and its name.
         sampling: As for `fit`.
@@ -162,25 +162,30 @@ class _Run:
     def _outstanding(self) -> Iterator[Core]:
         # The largest go first, so that no worker is left with one at the end.
         for name in sorted(self.cores, key=lambda name: -size_of(self.cores[name])):
-            earlier = self.kept.record(name)
-            depths = self.depths.of(name)
+            own, depths = self.exceptions.get(name), self.depths.of(name)
             try:
-                core = prepare(
-                    name, self.cores[name], self.options, self.exceptions.get(name), depths
-                )
-                current = self._is_current(earlier, core)
+                core = prepare(name, self.cores[name], self.options, own, depths)
             except Exception as error:
-                message = records.explain(error).encode(errors="backslashreplace").decode()
-                seed = seed_of(name, self.options.seed)
-                record = {"core": name, "status": "failed", "message": message, "seed": seed}
-                if not (current := record == earlier):
-                    self._keep(name, records.pack(record))
+                self._note_unreadable(name, records.explain(error))
             else:
-                if not current:
+                self.kept.take_back(name)
+                if self._is_current(self.kept.record(name), core):
+                    self.done += 1
+                else:
                     self.kept.withdraw_summaries()
                     yield core
-            self.done += current
             self._tick()
+
+    def _note_unreadable(self, name: str, fault: str) -> None:
+        message = fault.encode(errors="backslashreplace").decode()
+        seed, earlier = seed_of(name, self.options.seed), self.kept.record(name)
+        record = {"core": name, "status": "failed", "message": message, "seed": seed}
+        if record == earlier:
+            self.done += 1
+            return
+        if earlier is not None and earlier["status"] != "failed":
+            self.kept.set_aside(name)
+        self._keep(name, records.pack(record))
 
     def _is_current(self, earlier: records.Record | None, core: Core) -> bool:
         return (
@@ -220,6 +225,8 @@ def _model_record(model: Model | str | None) -> dict[str, Any]:
         return {}
     chosen = make_model({"name": model}) if isinstance(model, str) else model
     expect("model", chosen, Model, "ad.Bacon() or 'bacon'")
+    if type(chosen) not in MODELS.values():
+        raise InputError(f"A batch takes only agedepth's own models, not {type(chosen).__name__}.")
     if isinstance(chosen, AstroBayes):
         raise InputError(f"{chosen.name} needs a cyclic record, and a batch takes only dates.")
     stated = {"name", *chosen.model_fields_set}

@@ -23,7 +23,7 @@ from agedepth.formats.output import refuse_existing, refuse_file_as_folder, refu
 
 STATUS, INDEX, SETTINGS = "status.csv", "index.html", "batch.toml"
 CORES, FIGURES = "cores", "figures"
-_SCRATCH = ".unfinished"
+_SCRATCH, _ASIDE = ".unfinished", ".set-aside"
 _SUMMARIES = (STATUS, INDEX, SETTINGS, records.AGES, records.DATES)
 
 
@@ -56,6 +56,23 @@ class Store:
             with self._new("core") as file:
                 file.write(data)
             (self._scratch / "core").replace(core_file(self._folder, name))
+
+    def set_aside(self, name: str) -> None:
+        """Save the fit of a core that can no longer be read, since a slip may be to blame."""
+        self.withdraw_summaries()
+        with _writing(self._folder):
+            (self._folder / _ASIDE).mkdir(exist_ok=True)
+            core_file(self._folder, name).replace(self._aside(name))
+
+    def take_back(self, name: str) -> None:
+        """Put a fit that was set aside in its place again, if there is one."""
+        if self._aside(name).exists():
+            self.withdraw_summaries()
+            with _writing(self._folder):
+                self._aside(name).replace(core_file(self._folder, name))
+
+    def _aside(self, name: str) -> Path:
+        return self._folder / _ASIDE / core_file(self._folder, name).name
 
     def withdraw_summaries(self) -> None:
         """Remove what was built from the cores' files, which must not outlast a change to them."""
