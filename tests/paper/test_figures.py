@@ -69,6 +69,17 @@ def test_rates_and_fluxes_carry_their_units_and_skip_the_hiatus(broken_core, cli
         assert np.median(line(figure)[1]) == pytest.approx(5, rel=0.2)
 
 
+@pytest.mark.filterwarnings("ignore::agedepth.ConvergenceWarning")
+def test_a_limit_points_to_where_its_level_must_lie(calendar_dates):
+    evidence = [calendar_dates([0, 100], [1000, 3000]), ad.Level(depth=50, older_than=1500)]
+    fit = ad.fit(evidence, ad.Bacon(), sampling=ad.Sampling(draws=50, max_iterations=500), seed=1)
+    for calendar, foot, sign in (("bp", 1500, 1), ("ce", 450, -1)):
+        (arrow,) = fit.plot(calendar=calendar).axes[0].collections[-1].get_paths()
+        assert arrow.vertices[0, 0] == pytest.approx(foot)
+        assert np.sign(arrow.vertices[1, 0] - foot) == sign
+    assert "2 calendar ages and 1 minimum or maximum age" in fit.methods()
+
+
 def test_several_panels_take_the_place_of_the_axes_given(broken_core):
     figure = Figure()
     left, right = figure.subplots(1, 2)

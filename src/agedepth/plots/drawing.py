@@ -34,7 +34,7 @@ def draw_chart(chart: Chart, ax: Axes | None = None, size: tuple[float, float] =
     if chart.warning:
         ax.set_title(chart.warning, color=VERMILION, pad=pad)
     elif chart.title:
-        ax.set_title(plain(chart.title), fontsize="medium", pad=pad)
+        ax.set_title(plain(chart.title), fontsize="small", pad=pad)
     return ax
 
 

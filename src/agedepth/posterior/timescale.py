@@ -54,7 +54,9 @@ class Timescale(NamedTuple):
         """Ages as shown, in words such as "4,210 cal BP (95%: 4,105 to 4,330)"."""
         if self.calendar != "ce":
             return describe_estimate(median, low, high, self.label)
-        return f"{year_name(median)} (95%: {year_name(low)} to {year_name(high)})"
+        first, last = year_name(low), year_name(high)
+        era = last[last.index(" ") :]
+        return f"{year_name(median)} (95%: {first.removesuffix(era)} to {last})"
 
 
 def scaled_table(

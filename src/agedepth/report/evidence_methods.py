@@ -10,6 +10,7 @@ from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.lead210 import LeadLikelihood
 from agedepth.models.auto_likelihood import LEAD
 from agedepth.models.bacon import _PLUM
+from agedepth.posterior.joining import SURFACE_ID
 from agedepth.posterior.problem import Problem
 from agedepth.radiocarbon.curve import citation_of
 from agedepth.report.wording import counted, series
@@ -23,9 +24,10 @@ _LEAD_DEFAULTS = {"auto": LEAD, "bacon": _PLUM}
 def list_evidence(problem: Problem) -> Iterator[str]:
     """Each kind of evidence, with its amount."""
     limits, radiocarbon = problem.dates.has("limit"), problem.dates.table["curve"] != CALENDAR
+    surface = problem.dates.table["id"].eq(SURFACE_ID) & (problem.lead is not None)
     counts = {
         "radiocarbon date": (radiocarbon & ~limits).sum(),
-        "calendar age": (~radiocarbon & ~limits).sum(),
+        "calendar age": (~radiocarbon & ~limits & ~surface).sum(),
         "minimum or maximum age": limits.sum(),
         "lead-210 slice": len(problem.lead or ()),
         "counted interval": len(problem.counts or ()),
@@ -59,7 +61,8 @@ def describe_evidence(problem: Problem, model: str, dates: pd.DataFrame) -> Iter
             "Lead-210 was modelled with a constant supply (Aquino-López et al. 2018), with gamma "
             f"priors on the supply (mean {supply.mean:g} Bq/m²/yr, shape {supply.shape:g}) and on "
             f"the supported activity (mean {supported.mean:g} Bq/kg, shape {supported.shape:g}), "
-            f"which {'varied by slice' if problem.lead.varying else 'was constant'}."
+            f"which {'varied by slice' if problem.lead.varying else 'was constant'}. The surface "
+            f"was sampled in {problem.section.coring_year:g} CE."
         )
 
 
