@@ -78,7 +78,9 @@ def test_the_dates_of_a_lipd_file_read_back(core, cliff, tmp_path):
         assert (again.age_unit, again.axis) == (dates.age_unit, dates.axis)
 
 
-def test_pyleoclim_gets_the_proxy_on_each_curve_and_understands_its_time(broken_core, proxy):
+def test_pyleoclim_gets_the_proxy_on_each_curve_and_understands_its_time(
+    broken_core, proxy, capsys
+):
     import pyleoclim
 
     curves = broken_core.ensemble(proxy["depth"], draws=6).iloc[:, 1:].to_numpy().T
@@ -87,7 +89,8 @@ def test_pyleoclim_gets_the_proxy_on_each_curve_and_understands_its_time(broken_
         assert isinstance(ensemble, pyleoclim.EnsembleSeries)
         last = ensemble.series_list[-1]
         assert (last.value_name, last.value_unit) == ("Ti", "cps")
-        assert (np.diff(last.time) >= -1e-9).all()
+        assert (np.diff(last.time) >= 0).all()
+        assert capsys.readouterr().out == ""
         in_bp = last.convert_time_unit("yr BP")
         assert_allclose(in_bp.time[np.argsort(in_bp.value)], curves[-1], atol=0.01)
 

@@ -205,7 +205,7 @@ def _opened(
         if out.resolve() in (path.resolve() for path in (file, source) if path):
             raise InputError(f"The result would replace the input {out}. Give it another name.")
         refuse_existing([out], overwrite)
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         chronology = load(file)
         yield chronology
     for message in dict.fromkeys(str(warning.message) for warning in caught):
