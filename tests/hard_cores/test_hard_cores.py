@@ -66,7 +66,7 @@ def test_a_bayesian_model_gives_the_true_ages(name, model, seed):
 @pytest.mark.parametrize("name", CASES)
 def test_models_that_assume_less_or_more_still_give_curves_in_order(name, model, seed):
     core = CASES[name](np.random.default_rng(seed))
-    if chronology := fitted(core, model, seed, f"{CLAM_NEEDS_MORE}|too stiff"):
+    if chronology := fitted(core, model, seed, f"{CLAM_NEEDS_MORE}|too stiff|less stiff"):
         draws_of(chronology, core)
 
 

@@ -44,6 +44,7 @@ def test_below_a_dense_top_the_ages_are_those_of_the_sparse_dates_alone(calendar
     whole = fit(calendar_dates(DEPTHS, AGES, ERRORS), model())
     assert any("split at 11," in note for note in whole.notes)
     assert whole.model.split
+    assert whole.tables["parts"].to_numpy().tolist() == [[0, 11], [11, 300]]
     alone = fit(calendar_dates(DEPTHS[11:], AGES[11:], [0, *ERRORS[12:]]), model())
     found, expected = (
         each.ages([50, 150, 250]).to_numpy().reshape(-1, 3) for each in (whole, alone)

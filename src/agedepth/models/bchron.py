@@ -16,7 +16,13 @@ from agedepth.models.bchron_events import find_events
 from agedepth.models.filling import PoissonProcess, by_chain, count_draws, fill
 from agedepth.models.levels import find_levels
 from agedepth.models.overruled import note_overruled, refuse_overruled_end
-from agedepth.models.parts import Hopeless, describe_parts, part_names, solve_in_parts
+from agedepth.models.parts import (
+    Hopeless,
+    describe_parts,
+    part_names,
+    solve_in_parts,
+    tabulate_parts,
+)
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
 from agedepth.units import YEARS_PER_UNIT, Floats
@@ -98,4 +104,5 @@ class Bchron(Model):
             outlier_probability=probability,
             parameters={**parameters, **draws.parameters},
             notes=(*notes, *note_overruled(problem, probability)),
+            tables=tabulate_parts(levels, spans),
         )

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from agedepth.models.levels import Levels
 from agedepth.models.overruled import overruled_runs, runs_of
@@ -98,6 +99,13 @@ def describe_parts(levels: Levels, parts: list[tuple[int, int]]) -> list[str]:
         f"{', '.join(map(levels.problem.describe, depths))}, and each part has its own. "
         "split=False gives the published model."
     ]
+
+
+def tabulate_parts(levels: Levels, parts: list[tuple[int, int]]) -> dict[str, pd.DataFrame]:
+    """The table "parts", of each one's top and base, if the core was cut."""
+    section = levels.problem.section
+    positions = section.downward(section.with_slumps(levels.place[np.array(parts)]))
+    return {"parts": pd.DataFrame(positions, columns=["top", "base"])} if len(parts) > 1 else {}
 
 
 def _inner(levels: Levels, cuts: list[int]) -> list[int]:

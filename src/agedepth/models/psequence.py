@@ -13,7 +13,13 @@ from agedepth.models.boundary_limits import BoundaryLimits
 from agedepth.models.deposition import Dating, Deposition
 from agedepth.models.filling import GammaProcess, by_chain, fill
 from agedepth.models.levels import FIXED, Levels, find_levels, within_cells
-from agedepth.models.parts import Hopeless, describe_parts, part_names, solve_in_parts
+from agedepth.models.parts import (
+    Hopeless,
+    describe_parts,
+    part_names,
+    solve_in_parts,
+    tabulate_parts,
+)
 from agedepth.models.segments import Segments
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
@@ -126,35 +132,28 @@ class PSequence(Bounded):
         axes = grid.own_roughness or (grid.roughness,)
         parts = segments.spans if grid.own_roughness else [(0, len(levels.thickness))]
         shapes = np.tile(segments.shapes, (len(paths.ages), 1))
-        drawn, names = segments.cells_of(solution.chain, paths), part_names(levels, parts)
+        drawn, unit = segments.cells_of(solution.chain, paths), problem.depth_unit
         notes, parameters = describe_parts(levels, parts), {}
-        for (first, last), edges, cell, (suffix, where) in zip(
-            parts, axes, drawn, names, strict=False
-        ):
-            middle = np.log10(
-                segments.shapes[first:last].sum() / levels.thickness[first:last].sum()
-            )
-            log_k = within_cells(edges, cell, rng)
-            shapes[:, first:last] *= 10 ** log_k[:, None]
+        for part, (suffix, where) in enumerate(part_names(levels, parts)):
+            steps, log_k = slice(*parts[part]), within_cells(axes[part], drawn[part], rng)
+            shapes[:, steps] *= 10 ** log_k[:, None]
             if self.k:
-                notes.append(f"P_Sequence: k = {k0:.3g} per {problem.depth_unit}.")
+                notes.append(f"P_Sequence: k = {k0:.3g} per {unit}.")
                 continue
-            low, median, high = 10 ** (middle + np.quantile(log_k, [0.025, 0.5, 0.975]))
-            ends = middle + edges[[0, -1]]
-            notes.append(
-                f"P_Sequence{where}: k = {median:.2g} per {problem.depth_unit} ({low:.2g} to "
-                f"{high:.2g}), from a prior of {10 ** ends[0]:.2g} to {10 ** ends[1]:.2g}."
-            )
+            middle = np.log10(segments.shapes[steps].sum() / levels.thickness[steps].sum())
+            log_k, ends = middle + log_k, middle + axes[part][[0, -1]]
+            notes.append(f"P_Sequence{where}: {_describe_k(10**log_k, 10**ends, unit)}.")
+            prior = by_chain(rng.uniform(ends[0], ends[1], len(log_k)), run)
             parameters[f"log_k{suffix}"] = Parameter(
-                f"k{where}",
-                f"log10 per {problem.depth_unit}",
-                by_chain(middle + log_k, run),
-                by_chain(rng.uniform(ends[0], ends[1], len(log_k)), run),
+                f"k{where}", f"log10 per {unit}", by_chain(log_k, run), prior
             )
         process = gamma_process(levels, paths.ages, shapes, rng)
         draws = fill(levels, (levels.place, paths.ages), levels.jumps, process, solution.error, run)
         draws = replace(
-            draws, notes=(*notes, *draws.notes), parameters={**parameters, **draws.parameters}
+            draws,
+            notes=(*notes, *draws.notes),
+            parameters={**parameters, **draws.parameters},
+            tables=tabulate_parts(levels, parts),
         )
         return dating.judge(draws, grid, paths, run)
 
@@ -180,6 +179,14 @@ class PSequence(Bounded):
                 f"in steps per {segments.levels.problem.depth_unit}, or set k_floor=False."
             )
         return np.linspace(low, high, _K_CELLS + 1)
+
+
+def _describe_k(draws: Floats, limits: Floats, unit: str) -> str:
+    low, median, high = np.quantile(draws, [0.025, 0.5, 0.975])
+    return (
+        f"k = {median:.2g} per {unit} ({low:.2g} to {high:.2g}), "
+        f"from a prior of {limits[0]:.2g} to {limits[1]:.2g}"
+    )
 
 
 class Sequence(Bounded):
