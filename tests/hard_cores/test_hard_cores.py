@@ -75,3 +75,4 @@ def test_clam_gives_curves_in_order_or_says_what_it_needs(name, seed):
     core = CASES[name](np.random.default_rng(seed))
     if chronology := fitted(core, ad.Clam(), seed, CLAM_NEEDS_MORE):
         draws_of(chronology, core)
+        assert_follows_sound_dates(chronology, core)

@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -117,3 +118,16 @@ def test_the_banded_solver_matches_a_dense_one(ascending):
         target = np.r_[root * values[:, draw], np.zeros(size)]
         steps = lsq_linear(matrix, target, (least, np.inf), method="bvls").x
         assert_allclose(found[:, draw], summing @ steps, atol=1e-8)
+
+
+def test_ordered_lines_pass_through_the_heaviest_ordered_set():
+    rng, x = np.random.default_rng(5), np.array([0, 1, 2, 2, 4, 7, 8.0])
+    values, weights = x[:, None] + rng.normal(0, 3, (7, 40)), rng.uniform(0.5, 2, (7, 40))
+    at = np.linspace(-2, 10, 25)
+    every = [list(some) for size in range(2, 8) for some in combinations(range(7), size)]
+    curves = fits.ordered(x, at)(values, weights)
+    for y, weight, curve in zip(values.T, weights.T, curves.T, strict=True):
+        rising = [some for some in every if (np.diff([x[some], y[some]]) > 0).all()]
+        best = max(rising, key=lambda some: weight[some].sum())
+        beyond = (at - at.clip(x[best[0]], x[best[-1]])) * np.ptp(y[best]) / np.ptp(x[best])
+        assert_allclose(curve, np.interp(at, x[best], y[best]) + beyond, atol=1e-9)

@@ -101,12 +101,20 @@ def test_a_conflict_is_refused_by_depth_or_covered_by_default():
     dates = calendar(DEPTHS, 1000 + 20 * DEPTHS + 500 * (DEPTHS == 50))
     with pytest.raises(InputError, match=r"from 50 to 60 \(100%\).*type='monotone'"):
         fit(dates, Clam(type="interpolation"))
-    chron = fit(dates)
-    assert chron.posterior.model["type"] == "monotone"
-    # The wrong date conflicts with two others, so it is the first of the three a third of the time.
-    assert (ages(chron, [50]) > 2100).mean() == pytest.approx(1 / 3, abs=0.03)
-    assert medians(chron, [50]) == pytest.approx(2000, abs=15)
-    assert any("cannot all be right: d6, d7, d8" in note for note in chron.notes)
+    assert fit(dates).model.type == "ordered"
+    for chron in (fit(dates), fit(dates, Clam(type="monotone"))):
+        # The wrong date conflicts with two others, so one curve in about twenty follows it.
+        assert (ages(chron, [50]) > 2100).mean() == pytest.approx(1 / 20, abs=0.02)
+        assert medians(chron, [50]) == pytest.approx(2000, abs=15)
+        assert any("cannot all be right: d6, d7, d8" in note for note in chron.notes)
+
+
+def test_the_default_follows_every_sound_date_of_a_core_with_conflicts(shared):
+    dates = ad.read_dates(shared / "data/cores/bacon/KITE_M1/KITE-M1.csv")
+    table = fit(dates).dates().set_index("id")
+    assert list(table.index[table["doubtful"]]) == ["497408"]
+    sound = table.drop("497408")
+    assert_allclose(sound["modelled_median"], sound["unmodelled_median"], atol=10)
 
 
 @pytest.mark.parametrize("outlier", [6, "d6", [np.int64(6)]])
@@ -161,7 +169,7 @@ def test_the_recorded_settings_and_seed_repeat_a_fit():
 @pytest.mark.parametrize(
     ("settings", "section", "message"),
     [
-        ({"type": 7}, {}, "'interpolation'"),
+        ({"type": 8}, {}, "'interpolation'"),
         ({"smooth": 0.4}, {}, "needs a type"),
         ({"type": 2, "smooth": 1.5}, {}, "a whole number"),
         ({"type": 4, "span": 0.5}, {}, "with type loess"),

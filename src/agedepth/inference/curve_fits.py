@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from agedepth.inference.least_squares import solve_each
+from agedepth.inference.ordered_lines import ordered_lines
 from agedepth.units import Floats
 
 Fitter = Callable[[Floats, Floats], Floats]
@@ -32,6 +33,17 @@ def interpolation(x: Floats, at: Floats) -> Fitter:
     lines = _sparse(_dense(cell, np.column_stack([1 - fraction, fraction]), len(knots)))
     operator = lines @ _sparse(_means(group))
     return lambda values, _: operator @ values
+
+
+def ordered(x: Floats, at: Floats) -> Fitter:
+    """Straight lines through the heaviest set of points that are in order."""
+    knots, group = _distinct(x, 2)
+
+    def fit(values: Floats, weights: Floats) -> Floats:
+        arrays = (knots[group], values.T, weights.T, at)
+        return np.ascontiguousarray(ordered_lines(*map(np.ascontiguousarray, arrays)).T)
+
+    return fit
 
 
 def polynomial(x: Floats, at: Floats, degree: int) -> Fitter:

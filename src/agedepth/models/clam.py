@@ -14,15 +14,16 @@ from agedepth.inference.diagnostics import Diagnostics
 from agedepth.models import clam_wording, survey
 from agedepth.models.base import Model
 from agedepth.models.clam_curves import Curves, FitterMaker, Screening
-from agedepth.models.clam_dates import DateDraws, Mask, Weighting, in_slumps, named
+from agedepth.models.clam_dates import DateDraws, Weighting, in_slumps, named
 from agedepth.models.mesh import Mesh
-from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws
 from agedepth.units import Floats
 
-CurveType = Literal["interpolation", "polynomial", "spline", "smooth_spline", "loess", "monotone"]
+CurveType = Literal[
+    "interpolation", "polynomial", "spline", "smooth_spline", "loess", "monotone", "ordered"
+]
 
 RAREST_KEPT = 1 / 500
 """The least share of unreversed curves. Rarer ones come only from the dates' far tails."""
@@ -62,8 +63,9 @@ class Clam(Model):
 
     Attributes:
         type: "interpolation" (or clam's number, 1), "polynomial" (2), "spline" (3), "smooth_spline"
-            (4), "loess" (5), or "monotone" (6), a smoothing spline that cannot reverse. By default
-            it is "interpolation" as in clam, or "monotone" if most of those curves reverse.
+            (4), "loess" (5), "monotone" (6), a smoothing spline that cannot reverse, or "ordered"
+            (7), lines through the most dates that are in order. By default it is "interpolation"
+            as in clam, or "ordered" if most of those curves reverse.
         smooth: The polynomial's `degree` (1), a smoothing spline's `spar` (0.3) or the loess `span`
             (0.75), as in R. It may be given under those names.
         wghts: How regressions weight a date: by the "probability" (1) of the age drawn, "equal"
@@ -127,7 +129,7 @@ class Clam(Model):
             # A seed of its own, so that the choice depends on the dates alone.
             trial = Screening(lines, np.random.default_rng(0))
             trial.unreversed(_TRIAL_CURVES)
-            kind = "interpolation" if trial.passed >= _DEFAULT_KEPT * trial.drawn else "monotone"
+            kind = "interpolation" if trial.passed >= _DEFAULT_KEPT * trial.drawn else "ordered"
         smooth = _SMOOTH[kind][1] if self.smooth is None and kind in _SMOOTH else self.smooth
         return self.model_copy(update={"type": kind, "smooth": smooth})
 
@@ -140,8 +142,10 @@ class Clam(Model):
             dates,
             self._fitter(problem, dates),
             self._label,
-            straight=self.type == "interpolation" or (self.type, self.smooth) == ("polynomial", 1),
-            avoid_conflicts=self.type == "monotone",
+            straight=self.type in ("interpolation", "ordered")
+            or (self.type, self.smooth) == ("polynomial", 1),
+            avoid_conflicts=self.type in ("monotone", "ordered"),
+            by_vote=self.type == "ordered",
         )
 
     def sample(self, problem: Problem, run: Run) -> Draws:
@@ -163,7 +167,12 @@ class Clam(Model):
         sample = Sample(ages.reshape(*shape, -1), independent, 0)
         ensemble, diagnostics = mesh.gather(grid, sample)
         used = np.isin(np.arange(len(problem.dates)), curves.dates.rows)
-        misfit = _misfit(problem, ensemble, used)
+        median = ensemble.evenly_ranked(problem.date_depths, count=1)
+        judged = used & ~problem.likelihood.exact
+        misfit = _root_mean_square(problem.likelihood.residuals(median)[judged])
+        # A median, since one rare reading of the dates can sway a mean.
+        every = problem.likelihood.residuals(ensemble.evenly_ranked(problem.date_depths))
+        residuals = np.median(every, axis=1)
         return Draws(
             ensemble,
             above,
@@ -176,7 +185,7 @@ class Clam(Model):
                 *clam_wording.on_fit(problem, misfit, after_coring),
                 *clam_wording.on_dates(problem, named(problem, self.outliers), curves),
             ),
-            date_columns={"fitted": used.astype(float)},
+            date_columns={"fitted": used.astype(float), "residual": residuals},
             results={"share_reversed": 1 - screening.passed / screening.drawn, "misfit": misfit},
         )
 
@@ -207,6 +216,8 @@ class Clam(Model):
     def _fitter(self, problem: Problem, dates: DateDraws) -> FitterMaker:
         if self.type == "interpolation":
             return curve_fits.interpolation
+        if self.type == "ordered":
+            return curve_fits.ordered
         if self.type == "spline":
             return curve_fits.cubic_spline
         assert self.smooth is not None
@@ -238,8 +249,5 @@ def _straight_on(mesh: Mesh, ages: Floats, end: int, shape: tuple[int, int]) -> 
     return Continuation(float(np.ptp(mesh.level)) / 100, 1.0, slope, np.ones(shape), slope)
 
 
-def _misfit(problem: Problem, ensemble: Ensemble, used: Mask) -> float:
-    """The root mean square, in errors, of the fitted dates' distances from the median curve."""
-    median = ensemble.evenly_ranked(problem.date_depths, count=1)
-    residuals = problem.likelihood.residuals(median)[used & ~problem.likelihood.exact]
-    return float(np.sqrt(np.mean(residuals**2))) if residuals.size else 0.0
+def _root_mean_square(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2))) if values.size else 0.0

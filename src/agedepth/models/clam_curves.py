@@ -53,8 +53,9 @@ class Curves:
         *,
         straight: bool = False,
         avoid_conflicts: bool = False,
+        by_vote: bool = False,
     ) -> None:
-        self.dates = dates
+        self.dates, self._by_vote = dates, by_vote
         self._levels = problem.section.without_slumps(dates.depths)
         self.mesh = _mesh(problem, straight)
         self.batch = max(200, _BATCH_VALUES // max(len(self.mesh.level), 4 * len(dates.rows)))
@@ -77,10 +78,12 @@ class Curves:
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Ages since `dates.origin`, as (node, draw)."""
         ages, weights = self.dates.draw(count, rng)
+        if self._by_vote:
+            weights = self.dates.votes(count, rng)
         parts = []
         for zone in self.zones:
             own = weights[zone.dates]
-            if zone.conflicts is not None:
+            if zone.conflicts is not None and not self._by_vote:
                 own = np.where(
                     self.dates.agreeing(zone.dates, zone.conflicts, count, rng), own, -own
                 )

@@ -20,6 +20,8 @@ MAX_DATES = 2000
 _QUANTILES = 4096
 _LEVELS = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
 _EXACT_WEIGHT = 30.0  # against the heaviest other date: more would stiffen a whole spline
+_VOTE_SD = 0.35  # in log weight: one date then outweighs two in about one curve of twenty
+_CONFLICT_ODDS = 10.0  # against a date, for each other that it conflicts with
 _TAIL = _QUANTILES // 40  # dates conflict if their central 95% ranges are in the wrong order
 
 
@@ -86,6 +88,11 @@ class DateDraws:
         picks += _QUANTILES * np.arange(len(self.rows))[:, None]
         return self.ages.take(picks), self._weights.take(picks)
 
+    def votes(self, count: int, rng: np.random.Generator) -> Floats:
+        """(date, draw): each date's say in which are followed. An exact one outweighs the rest."""
+        votes = rng.lognormal(0, _VOTE_SD, (len(self.rows), count))
+        return votes + self._exact[:, None] * votes.sum(axis=0)
+
     @cached_property
     def ranges(self) -> tuple[Floats, Floats]:
         """The young and the old end of each date's central 95%."""
@@ -99,12 +106,15 @@ class DateDraws:
     def agreeing(self, among: slice, conflicts: Mask, count: int, rng: np.random.Generator) -> Mask:
         """(date, draw): random sets of dates that are free of conflict, and cannot be added to.
 
-        Dates are taken in a random order, exact ones first, and each is kept unless it conflicts
-        with one already kept. So a date at odds with many others is seldom kept.
+        Dates are taken in a random order, exact ones first and those with many conflicts mostly
+        last, and each is kept unless it conflicts with one already kept.
         """
         doubtful: Ints = np.flatnonzero(conflicts.any(axis=1))
         clashes = conflicts[np.ix_(doubtful, doubtful)]
-        turns = (rng.random((count, len(doubtful))) - self._exact[among][doubtful]).argsort(axis=1)
+        delay = np.log(_CONFLICT_ODDS) * (
+            clashes.sum(axis=1) - MAX_DATES * self._exact[among][doubtful]
+        )
+        turns = (delay - rng.gumbel(size=(count, len(doubtful)))).argsort(axis=1)
         barred, draws = np.zeros(turns.shape, dtype=bool), np.arange(count)
         for date in turns.T:
             barred |= clashes[date] & ~barred[draws, date, None]

@@ -18,6 +18,7 @@ CURVE_NAMES = {
     "smooth_spline": "a smoothing spline",
     "loess": "loess",
     "monotone": "a monotone spline",
+    "ordered": "lines through the most dates that are in order",
 }
 
 _MOST_PLACES = 5
@@ -31,8 +32,8 @@ def refusal(
 ) -> str:
     """That the curves nearly all reverse, where, and what to try."""
     remedies = []
-    if kind != "monotone":
-        remedies.append("type='monotone', which cannot reverse")
+    if kind not in ("monotone", "ordered"):
+        remedies.append("type='monotone' or 'ordered', which cannot reverse")
     if kind in ("smooth_spline", "loess"):
         remedies.append("a larger 'smooth'")
     if kind == "polynomial":
@@ -53,7 +54,7 @@ def on_curves(
     problem: Problem, label: str, curves: Curves, screening: Screening, ensemble: Ensemble
 ) -> Iterator[str]:
     """Which curve was used, and what leaving out reversed ones did."""
-    if label.startswith(CURVE_NAMES["monotone"]):
+    if label.startswith(CURVE_NAMES["ordered"]):
         label += ", the default where most curves by linear interpolation reverse"
     yield (
         f"Clam: {label}. Its ranges hold only the dates' errors, not changes of rate between "

@@ -18,6 +18,7 @@ _CLAM_CURVES = {
     "smooth_spline": "a smoothing spline with spar {smooth:g}",
     "loess": "loess with span {smooth:g}",
     "monotone": "a monotone smoothing spline with spar {smooth:g}",
+    "ordered": "linear interpolation of the most dates that are in order",
 }
 _SEQUENCES = {
     "psequence": "P_Sequence",
@@ -104,7 +105,7 @@ def _bchron(model: Record, problem: Problem) -> Iterator[str]:
 
 def _clam(model: Record, problem: Problem) -> Iterator[str]:
     curve = _CLAM_CURVES[model["type"]].format_map(model)
-    weighted = model["type"] not in ("interpolation", "spline")
+    weighted = model["type"] not in ("interpolation", "spline", "ordered")
     weights = f" with {model['wghts']} weights" * weighted
     yield (
         f"We used its implementation of clam (Blaauw 2010): {curve}{weights}, through ages drawn "
