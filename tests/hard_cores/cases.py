@@ -59,6 +59,22 @@ def dense_top_and_one_basal_date(rng):
     return leaded(rng, [400], [7500])
 
 
+@case
+def dense_top_without_errors(rng):
+    core = leaded(rng, [90, 115, 190, 240], [400, 1500, 1900, 2250])
+    core.table.loc[:9, "error"] = 0.0
+    core.table.loc[:9, "age"] += rng.integers(-1, 2, 10)
+    return replace(
+        core, truth=through(core.table["depth"], [*core.table["age"][:15], 400, 1500, 1900, 2250])
+    )
+
+
+@case
+def slow_base(rng):
+    truth = through([0, 200, 260], [300, 2300, 11_000])
+    return simple(rng, np.arange(14) * 20.0, truth)
+
+
 # How many there are, and how they agree
 
 

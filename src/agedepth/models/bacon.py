@@ -20,6 +20,7 @@ from agedepth.models.bacon_defaults import (
     plum_section,
     rate_uncertainty,
 )
+from agedepth.models.bacon_knots import derive_knots
 from agedepth.models.base import Model
 from agedepth.models.hiatuses import hiatus_parameters
 from agedepth.models.joint import Joint
@@ -70,6 +71,8 @@ class Bacon(Model):
         hiatus_max: The longest duration of each hiatus that has no prior of its own. By default,
             twice the time that the dates span.
         add_bottom: Add a section below the base, since the lowest one is the most variable.
+        knots: Depths at which a section must end. If `thick` is left out, those of close dates with
+            no error, and of dates at a sharp change of rate.
     """
 
     name: ClassVar[str] = "bacon"
@@ -86,6 +89,7 @@ class Bacon(Model):
     normal: bool = False
     hiatus_max: PositiveFloat | None = None
     add_bottom: bool = True
+    knots: tuple[float, ...] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -102,17 +106,19 @@ class Bacon(Model):
         acc_mean = derive_acc_mean(problem) if self.acc_mean is None else self.acc_mean
         thick = self.thick or derive_thick(problem, acc_mean, self.acc_shape)
         mem_depth = 1.0 if self.thick else thick / _RBACON_THICK
-        derived = {
+        derived: dict[str, Any] = {
             "thick": thick,
             "mem_depth": self.mem_depth or (plum_section(problem) if problem.lead else mem_depth),
             "acc_mean": acc_mean,
         }
+        if self.thick is None and self.knots is None and not problem.lead:
+            derived["knots"] = derive_knots(problem, thick)
         return self.model_copy(update=derived)
 
     def sample(self, problem: Problem, run: Run) -> Draws:
         """Draw from the posterior by Markov chain Monte Carlo."""
         assert self.thick is not None
-        mesh = cut(problem, self.thick, extra_cells=int(self.add_bottom))
+        mesh = cut(problem, self.thick, int(self.add_bottom), self.knots or ())
         prior = self._prior(problem, mesh)
         errors = DateErrors(
             lambda likelihood, ages: self._log_density(likelihood, ages)[None],

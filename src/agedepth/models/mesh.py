@@ -1,5 +1,6 @@
 """A section cut into cells of constant slope, zone by zone, with a cell for each hiatus."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -127,11 +128,14 @@ class Mesh:
         return 2 * (ensemble.ages(base) - ensemble.ages(top)) / self.thickness[cells]
 
 
-def cut(problem: Problem, thickness: float, extra_cells: int = 0) -> Mesh:
+def cut(
+    problem: Problem, thickness: float, extra_cells: int = 0, knots: Sequence[float] = ()
+) -> Mesh:
     """Cut the problem's extent into cells.
 
     A zone that ends at a break is divided evenly into cells no thicker than `thickness`. The last
     zone has cells of just that thickness, to below the base, and then `extra_cells` more.
+    Nodes at the positions `knots` take the place of any within half a cell of them.
     """
     limits = _zone_limits(problem)
     if (limits[-1] - limits[0]) / thickness > MAX_CELLS:
@@ -141,7 +145,17 @@ def cut(problem: Problem, thickness: float, extra_cells: int = 0) -> Mesh:
         )
     zones = [_divided(np.unique(ends), thickness) for ends in pairwise(limits[:-1])]
     count = floor((limits[-1] - limits[-2]) / thickness + _ROUNDING) + 1 + extra_cells
-    return _joined(problem.section, [*zones, limits[-2] + thickness * np.arange(count + 1)])
+    zones.append(limits[-2] + thickness * np.arange(count + 1))
+    levels = problem.section.without_slumps(problem.section.downward(knots))
+    return _joined(problem.section, [_with_knots(zone, levels, thickness) for zone in zones])
+
+
+def _with_knots(zone: Floats, knots: Floats, thickness: float) -> Floats:
+    slack = _ROUNDING * np.ptp(zone)
+    knots = knots[(knots > zone[0] + slack) & (knots < zone[-1] - slack)]
+    near = (abs(zone[:, None] - knots) < thickness / 2 - slack).any(axis=1)
+    near[[0, -1]] = False
+    return np.union1d(zone[~near], knots)
 
 
 def cut_at(
