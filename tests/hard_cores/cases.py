@@ -123,6 +123,11 @@ def top_date_30000_too_old(rng):
     return shifted(rng, 0, 0, 30_000)
 
 
+@case
+def basal_date_30000_too_old(rng):
+    return shifted(rng, 6, 0, 30_000)
+
+
 # The ends of the curves
 
 

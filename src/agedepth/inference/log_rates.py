@@ -5,6 +5,7 @@ import numpy as np
 from agedepth.inference import log_rates_moves as proposals
 from agedepth.inference.compiling import helper, kernel, uncounted
 from agedepth.inference.links import propose_linked, record, refresh, settle, weigh
+from agedepth.inference.log_rates_ends import reach_end
 from agedepth.inference.log_rates_state import (
     EXPONENT,
     LEVEL_SD,
@@ -25,7 +26,7 @@ from agedepth.inference.moves import Places, aim, draw_step, next_step, propose,
 from agedepth.inference.schedule import Sweeps, Workload
 from agedepth.units import Floats, Ints
 
-_GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _TRADE, _ERRORS = range(9)
+_GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _TRADE, _ERRORS, _END = range(10)
 _BROAD_MODES = 4
 _GAP_REACH = 5
 WATCHED_PARAMETERS = 2
@@ -44,6 +45,7 @@ def plan_other_moves(deposits: Ints, modes: int) -> Ints:
             *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) * 3 for dates_move in (0, 1)),
             *[(_TRADE, 0)] * 4,
             (_ERRORS, 0),
+            *[(_END, deposits[0]), (_END, deposits[-1])] * 2,
         ],
         dtype=np.int64,
     )
@@ -57,9 +59,10 @@ def workload(target: Target, probes: Places) -> Workload:
     begin = np.searchsorted(probes.cell, subject, "left")
     end = np.maximum(np.searchsorted(probes.cell, subject, "right"), begin + 1)
     whole = 2 + (cells + len(target.dated.cell)) / 12 + cells**2 / 400
+    local = np.isin(kind, [_GAP, _END])
     return Workload(
-        np.append(tents.begin, np.where(kind == _GAP, begin, ages)),
-        np.append(tents.end, np.where(kind == _GAP, end, ages + WATCHED_PARAMETERS)),
+        np.append(tents.begin, np.where(local, begin, ages)),
+        np.append(tents.end, np.where(local, end, ages + WATCHED_PARAMETERS)),
         np.append(1.5 * tents.cost, np.where(np.isin(kind, [_GAP, _TRADE]), 1.5, whole)),
     )
 
@@ -185,6 +188,9 @@ def _propose_whole(
         new.hyper[REGIME] = int(choice * len(prior.regime))
         return 0.0, True
     step = prior.fixed_steps + int(choice * (len(now.step_size) - prior.fixed_steps))
+    if kind == _END:
+        side = 1 if target.cells.edges[subject] > target.cells.edges[0] else -1
+        return reach_end(target, now, new, side, step, uniform, normal), True
     if kind == _TRADE:
         log_ratio = proposals.toggle_step(target, new, step, uniform, normal)
         if log_ratio > -np.inf:
