@@ -70,3 +70,9 @@ def test_a_whole_run_with_its_report_never_loads_matplotlib(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], timeout=300)
     assert printed.strip() == b"False"
+
+
+def test_the_paragraph_says_where_a_core_was_split(calendar_dates):
+    depths = [*range(12), 100, 200]
+    dates = calendar_dates(depths, [100 + 5 * depth for depth in depths], 1)
+    assert "split at 11," in ad.fit(dates, ad.Bchron(), seed=1).methods()

@@ -30,6 +30,7 @@ def methods_paragraph(posterior: Posterior, dates: pd.DataFrame, calendar: Calen
         f"The age-depth model was built with agedepth {posterior.version} from "
         f"{series(list_evidence(problem))}.",
         *describe_model(posterior.model, problem),
+        *_parts(posterior),
         *verdict.cycles(posterior),
         *_section(problem),
         *describe_evidence(problem, posterior.model["name"], dates),
@@ -38,6 +39,16 @@ def methods_paragraph(posterior: Posterior, dates: pd.DataFrame, calendar: Calen
         f"Ages are reported in {unit} as medians with equal-tailed 95% ranges.",
     ]
     return " ".join(sentences)
+
+
+def _parts(posterior: Posterior) -> Iterator[str]:
+    if (parts := posterior.draws.tables.get("parts")) is not None:
+        problem = posterior.problem
+        cuts = series(map(problem.describe, problem.section.downward(parts["top"][1:])))
+        yield (
+            f"Unlike in the published model, the core was split at {cuts}, and each part had its "
+            "own mean rate and roughness, under the priors of a whole core."
+        )
 
 
 def _section(problem: Problem) -> Iterator[str]:
