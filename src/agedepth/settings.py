@@ -11,7 +11,8 @@ from agedepth.errors import InputError
 class Settings(BaseModel):
     """Checked, unchangeable settings whose faults are reported as an `InputError`."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A run uses few of the classes, so each builds its checks when it is first needed.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def __init__(self, /, **settings: Any) -> None:
         try:

@@ -4,14 +4,12 @@ import shutil
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from agedepth.api.chronology import Chronology
 from agedepth.api.fit import fit
-from agedepth.api.oxcal import ScriptFit
-from agedepth.api.oxcal_run import run_script
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
 from agedepth.formats.bacon_folder import BaconRun, read_bacon_folder
@@ -44,6 +42,9 @@ from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
 from agedepth.settings import Settings
 
+if TYPE_CHECKING:
+    from agedepth.api.oxcal import ScriptFit
+
 
 def run(
     settings: PathLike | RunFile | ScriptRun,
@@ -53,7 +54,7 @@ def run(
     threads: int | None = None,
     progress: bool | Progress = True,
     say: Callable[[str], None] = lambda line: None,
-) -> Chronology | ScriptFit:
+) -> "Chronology | ScriptFit":
     """Do what `agedepth run` does: fit the model in a model.toml and write the folder of results.
 
     Args:
@@ -71,6 +72,8 @@ def run(
     folder = Path(out)
     refuse_file_as_folder(folder)
     if isinstance(run_file, ScriptRun):
+        from agedepth.api.oxcal_run import run_script  # Its parser is slow to load.
+
         refuse_existing([folder / name for name in RESULT_FILES], overwrite)
         return run_script(run_file, folder, overwrite, threads, progress, say)
     model, output = _model(run_file), run_file.output

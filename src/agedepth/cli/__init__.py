@@ -1,5 +1,7 @@
 """The command line: options, progress and messages. Heavy imports wait until a command runs."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -10,6 +12,7 @@ from agedepth.cli import batch, calibrate, compare, fit, spectrum, validate
 from agedepth.errors import InputError
 
 BAD_INPUT = 2
+_OBJECTS_BETWEEN_SWEEPS = 100_000
 
 app = typer.Typer(
     help="Ages with honest uncertainty at every depth of a core or rock section.",
@@ -48,6 +51,11 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command, and turn bad input into a message and an exit status."""
+    if arguments is None:
+        # The process is ours. Python would sweep the libraries' long-lived objects many times as
+        # they load and once more at exit, which takes a fifth of a short run.
+        gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="agedepth")
     except InputError as error:
