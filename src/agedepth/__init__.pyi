@@ -41,6 +41,9 @@ from .models.psequence import Sequence as Sequence
 from .models.sequences import DSequence as DSequence
 from .models.sequences import USequence as USequence
 from .models.sequences import VSequence as VSequence
+from .plots.style import save_figure as save_figure
+from .posterior.events import Event as Event
+from .posterior.events import SharedDatesWarning as SharedDatesWarning
 from .radiocarbon import Curve as Curve
 from .radiocarbon import age_to_f14c as age_to_f14c
 from .radiocarbon import age_to_pmc as age_to_pmc

@@ -3,12 +3,10 @@ import shlex
 
 import pandas as pd
 import pytest
-import typer
 from numpy.testing import assert_allclose
 
 import agedepth as ad
 from agedepth import cli
-from agedepth.cli import chronology
 
 
 @pytest.fixture(scope="module")
@@ -21,11 +19,6 @@ def saved(core, cliff, tmp_path_factory):
 
 @pytest.fixture
 def command(saved, tmp_path, monkeypatch, capsys):
-    app = typer.Typer()
-    for function in (chronology.ages, chronology.export, chronology.plot):
-        app.command()(function)
-    app.command(context_settings=chronology.EVENT_SETTINGS)(chronology.event)
-    monkeypatch.setattr(cli, "app", app)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.csv").write_text(
         "name,depth,v,=A1\n=1+1,10.50,0.123456789012345,007\nb,430,2,\n"

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import agedepth
-from agedepth.cli import batch, calibrate, compare, fit, spectrum, validate
+from agedepth.cli import batch, calibrate, chronology, compare, fit, spectrum, validate
 from agedepth.errors import InputError
 
 BAD_INPUT = 2
@@ -27,6 +27,10 @@ app.command()(fit.fit)
 app.command()(fit.run)
 app.command()(batch.batch)
 app.command()(fit.example)
+app.command()(chronology.ages)
+app.command(context_settings=chronology.EVENT_SETTINGS)(chronology.event)
+app.command()(chronology.plot)
+app.command()(chronology.export)
 app.command(context_settings=calibrate.CONTEXT_SETTINGS)(calibrate.calibrate)
 app.command()(calibrate.curves)
 app.command()(spectrum.spectrum)

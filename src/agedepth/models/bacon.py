@@ -36,7 +36,7 @@ from agedepth.units import Floats
 _RBACON_THICK = 5.0
 _OUTLIER_SHARE = 0.05
 _STIFF = 0.9
-_PLUM = LeadDefaults(Gamma(50.0, 2.0), Gamma(10.0, 5.0), student=None, counts_copies=True)
+PLUM = LeadDefaults(Gamma(50.0, 2.0), Gamma(10.0, 5.0), student=None, counts_copies=True)
 
 _SET_ELSEWHERE = {
     **dict.fromkeys(["hiatus_depths", "slump", "boundary", "youngest_age"], "the Section"),
@@ -125,7 +125,7 @@ class Bacon(Model):
             lambda likelihood, ages: likelihood.misfit(ages)[1][None],
         )
         student = None if self.normal else (self.t_a, self.t_b)
-        linker = Linker(Joint(problem, _PLUM._replace(student=student)), mesh, errors)
+        linker = Linker(Joint(problem, PLUM._replace(student=student)), mesh, errors)
         grid = mesh.grid(problem)
         sample = run_chains(prior, linker, mesh.probes(grid), run)
         (ensemble, diagnostics), memory = mesh.gather(grid, sample), sample.draws[..., -1].copy()

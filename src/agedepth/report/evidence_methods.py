@@ -9,7 +9,7 @@ import pandas as pd
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.lead210 import LeadLikelihood
 from agedepth.models.auto_likelihood import LEAD
-from agedepth.models.bacon import _PLUM
+from agedepth.models.bacon import PLUM
 from agedepth.posterior.joining import SURFACE_ID
 from agedepth.posterior.problem import Problem
 from agedepth.radiocarbon.curve import citation_of
@@ -18,7 +18,7 @@ from agedepth.report.wording import counted, series
 _CURVE_SPELLINGS = {"intcal": "IntCal", "shcal": "SHCal", "marine": "Marine"}
 _LAST_YEAR_OF_MAIN_CURVES = 0.0  # cal BP
 _MOST_OFFSETS = 4
-_LEAD_DEFAULTS = {"auto": LEAD, "bacon": _PLUM}
+_LEAD_DEFAULTS = {"auto": LEAD, "bacon": PLUM}
 
 
 def list_evidence(problem: Problem) -> Iterator[str]:
