@@ -89,7 +89,9 @@ def test_the_example_runs_repeats_and_loads_whole(tmp_path):
     assert offset["lo95"] < 420 < offset["hi95"] and offset["sd"] < 40
     loaded = ad.load(tmp_path / "first/chronology.nc")
     pd.testing.assert_frame_equal(loaded.dates(), first.dates(), check_dtype=False)
-    pd.testing.assert_frame_equal(loaded.posterior.problem.lead.table, first.posterior.problem.lead.table)
+    pd.testing.assert_frame_equal(
+        loaded.posterior.problem.lead.table, first.posterior.problem.lead.table
+    )
     assert {"lead210.csv", "counts.csv"} <= {path.name for path in (tmp_path / "first").iterdir()}
 
 

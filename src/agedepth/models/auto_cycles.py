@@ -7,7 +7,7 @@ import numpy as np
 
 from agedepth.errors import InputError
 from agedepth.evidence.scatter import ScatteredDates
-from agedepth.inference.chains import Run
+from agedepth.inference.chains import Run, Sampling
 from agedepth.inference.diagnostics import Diagnostics
 from agedepth.models import survey
 from agedepth.models.auto_dates import sample_dates
@@ -28,6 +28,7 @@ _VARIATION = 2.2  # how far the local rate may pass what the dates allow of the 
 _FURTHEST = 6.0  # from the dates' typical rate, either way
 _PARTS = 5
 _ROUGH_CURVES = 1000
+_PILOT = Sampling(chains=4, draws=_ROUGH_CURVES // 4, max_iterations=2500)
 _FORCED = " The record is used all the same, as asked: if it is noise, these ages are too certain."
 
 
@@ -55,10 +56,9 @@ def sample_cycles(
 ) -> Draws:
     """Draw the curves. If no cycles are detected, they are just those of the dates."""
     frame, (rng,) = Frame(problem), run.generators(1, purpose=2)
-    dated = sample_dates(problem, run) if gives_a_rate(problem) else None
-    if dated:
-        rough = _from_curves(frame, dated.ensemble.thinned(_ROUGH_CURVES))
-        searched = rates or _rates_allowed(frame, dated.ensemble)
+    if gives_a_rate(problem):
+        pilot = sample_dates(problem, replace(run, sampling=_PILOT)).ensemble
+        rough, searched = _from_curves(frame, pilot), rates or _rates_allowed(frame, pilot)
     else:
         assert rates is not None
         rough, searched = _from_rates(frame, rates, rng), rates
@@ -66,11 +66,12 @@ def sample_cycles(
     detection = search(frame.ground(searched, strict=rates is not None))
     signal = signalled(frame, detection)
     if check_signal and not detection.detected:
-        if not dated:
+        if not gives_a_rate(problem):
             raise InputError(
                 f"{signal.verdict} With no dates at two depths either, nothing gives the rate. "
                 "Check the range of rates and the targets, or add dates."
             )
+        dated = sample_dates(problem, run)
         return replace(
             dated,
             notes=(f"{signal.verdict} The ages rest on the dates alone.", *dated.notes),

@@ -16,6 +16,7 @@ _LOCAL_ORDER = 3
 _NEIGHBOURS = 3  # blocks on each side
 _BORROWED_POINTS = 8  # the weight of the whole record in a local fit
 _REWEIGHTINGS = 8
+_LONGER, _POINTS_A_TERM = 2, 4
 _SWITCH = 0.02  # a block, but no more than once in a record
 
 
@@ -36,12 +37,14 @@ class Blocks:
     usable: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, series: Series, edges: Floats, broken: NDArray[np.bool_]) -> "Blocks":
+    def of(
+        cls, series: Series, edges: Floats, broken: NDArray[np.bool_], lags: int = 0
+    ) -> "Blocks":
         """Between these edges. `broken` marks the blocks below a hiatus."""
         bounds = series.positions.searchsorted(edges)
         offset = series.positions[0] + series.step * bounds[:-1] - edges[:-1]
         cut = Cut(bounds[:-1], bounds[1:], offset, np.diff(edges), broken, series.step)
-        rows = lagged(series.values, series.order).copy()
+        rows = lagged(series.values, lags or series.order).copy()
         for first in cut.first[broken]:
             rows[first : first + LEAST_ORDER] = np.nan
         usable = np.isfinite(rows.sum(axis=1))
@@ -86,6 +89,17 @@ class Blocks:
     def without_cycles(self) -> Floats:
         """Each block's log-likelihood as noise, whose kind may change now and then."""
         return _switching(self._noise_scores)
+
+    def longer_memory(self, edges: Floats) -> float:
+        """What noise gains by a far longer filter, as it does in a smoothed record."""
+        order = self.series.order
+        longer = Blocks.of(self.series, edges, self.cut.broken, _LONGER * order)
+        if longer.counts.sum() < _LONGER * order * _POINTS_A_TERM:
+            return 0.0
+        short, long = (
+            longer.noise_score(*longer.best_noise(n)).sum() for n in (order, _LONGER * order)
+        )
+        return float(long - short - (_LONGER - 1) * order)
 
     def or_as(self, taps: Floats, sd: float) -> Floats:
         """The same with one more kind of noise."""

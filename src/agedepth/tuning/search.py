@@ -47,7 +47,12 @@ class Detection:
             best.signals, best.layout.blocks, best.layout.independence, strict=True
         ):
             if blocks.counts.any():
-                own = max(signal.quiet(blocks).sum(), signal.as_noise(blocks, 1 / self.rate), 0)
+                own = max(
+                    signal.quiet(blocks).sum(),
+                    signal.as_noise(blocks, 1 / self.rate),
+                    blocks.longer_memory(best.layout.edges),
+                    0,
+                )
                 as_noise += own * np.average(weights, weights=blocks.counts)
         return float(best.chain.log_evidence.sum() - as_noise - _COST_OF_A_BAND * fitted)
 

@@ -1,7 +1,7 @@
 """The strengths of a record's cycles and of its noise, fitted along one path of rates."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 
 import numpy as np
@@ -22,6 +22,7 @@ _SHIFTS = np.linspace(-3, 3, 19)
 _NUDGE = 1e-5
 
 
+@lru_cache(maxsize=16)
 def bands(targets: Targets) -> Ints:
     """Which targets share a strength: those of one name, unless an octave lies between them."""
     names = np.unique([name.casefold() for name in targets.cycle], return_inverse=True)[1]
