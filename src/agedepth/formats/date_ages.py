@@ -23,13 +23,17 @@ _UNSUPPORTED = re.compile(r"bce?|ga|gyr|min\w*|max\w*|older|younger|range|percen
 
 @dataclass(frozen=True)
 class Ages:
-    """Ages, offsets and their errors (1 sigma), all in one unit and before 1950."""
+    """Ages, offsets and their errors (1 sigma), all in one unit and before 1950.
+
+    `counts_forward` marks the rows whose written value grows towards the present.
+    """
 
     age: Floats
     error: Floats
     delta_r: Floats
     delta_std: Floats
     described: str
+    counts_forward: NDArray[np.bool_]
 
 
 def find_age_unit(
@@ -93,7 +97,7 @@ def convert_ages(
     by_row = age_columns_by_row(layout)
     curves = layout.roles.get("curve")
     labels = np.array([letters(cell) for cell in curves.cells] if curves else [""] * len(age))
-    sigmas, forms = set(), []
+    sigmas, forms, forward = set(), [], np.zeros(len(age), dtype=bool)
     for ages, errors in layout.ages:
         rows = np.array([own is ages for own, _ in by_row])
         heading = (errors or ages).heading
@@ -112,6 +116,7 @@ def convert_ages(
                     f"and below {_HIGHEST_F14C:g}, and pMC is 100 times that",
                 )
             rows &= valid
+            forward |= rows
             age[rows], error[rows] = np.divide(
                 f14c_to_age(fraction[rows], spread[rows]), YEARS_PER_UNIT[unit]
             )
@@ -124,6 +129,7 @@ def convert_ages(
             if calendar == "ce":
                 if unit != "yr":
                     raise table.error(f"years CE cannot be in {unit}; give ages before present")
+                forward |= alike
                 # A BC/AD count has no year 0.
                 no_year_zero = "bc" in f"{ages.heading.text.lower()} {label}"
                 age[alike] = in_calendar(age[alike] + (no_year_zero & (age[alike] < 0)), "ce")
@@ -142,7 +148,7 @@ def convert_ages(
     described = ", ".join(
         [f"ages in {unit}", *dict.fromkeys(forms), f"errors read as {levels} sigma"]
     )
-    return Ages(age, error, delta_r, delta_std, described)
+    return Ages(age, error, delta_r, delta_std, described, forward)
 
 
 def _calendar(table: Table, ages: Column, label: str, options: DateOptions) -> str | None:

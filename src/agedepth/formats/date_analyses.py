@@ -15,7 +15,7 @@ MOST_ANALYSES = 500
 
 _NORMAL, _UNIFORM = ("g", "gaussian", "normal", "n", ""), ("u", "uniform")
 _WIDEST = 250  # in a bed's smallest error: the models' tables could not resolve more
-_SHARED = ["depth", "thickness", "t_a", "t_b", "outlier_prior"]
+_SHARED = ["depth", "thickness", "t_a", "t_b", "outlier_prior", "depth_error", "systematic"]
 
 
 def join_analyses(
@@ -31,7 +31,6 @@ def join_analyses(
     summed = frame["id"].duplicated(keep=False).to_numpy() & (layout.convention == "modifiedBChron")
     shaped = uniform | summed
     sigmas = [options.sigma, *(errors.heading.sigma for _, errors in layout.ages if errors)]
-    frame = frame.assign(analyses="")
     beds = frame[shaped].groupby(np.where(summed, frame["id"].factorize()[0], ~frame.index)[shaped])
     with faults.gathered():
         for fault, where in {
@@ -39,6 +38,8 @@ def join_analyses(
                 shapes, _NORMAL + _UNIFORM
             ),
             "only calendar ages can be uniform or summed": shaped & (frame["curve"] != CALENDAR),
+            "a uniform or summed date cannot be a limit, nor have asymmetric errors": shaped
+            & ((frame["limit"] != "") | (frame["analyses"] != "")),
             "a uniform or summed date needs an error above 0": shaped & (frame["error"] == 0),
             "a uniform date's error is its half width, not 2 sigma; give 1-sigma errors in the "
             "other rows": uniform & (2 in sigmas),
@@ -64,7 +65,7 @@ def _fault_of(bed: pd.DataFrame) -> str:
     name = quoted(bed["id"].iloc[0])
     if len(bed) > MOST_ANALYSES:
         return f"{name} has more than the limit of {MOST_ANALYSES} analyses"
-    if differing := [role for role in _SHARED if bed[role].nunique(dropna=False) > 1]:
+    if differing := [role for role in _SHARED if role in bed and bed[role].nunique(dropna=False) > 1]:
         return f"the rows named {name} are one bed but differ in {differing[0]}; correct or rename"
     if np.ptp(bed["age"]) + 8 * np.ptp(bed["error"]) > _WIDEST * bed["error"].min() > 0:
         return (

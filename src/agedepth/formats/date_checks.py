@@ -30,12 +30,13 @@ def check_plausible(
     unit: AgeUnit,
     options: DateOptions,
     faults: Faults,
+    limits: np.ndarray,
 ) -> None:
     """Find slips of unit, kind or column that would otherwise give believable wrong ages."""
     age, error, delta_r, delta_std = YEARS_PER_UNIT[unit] * np.array(
         [ages.age, ages.error, ages.delta_r, ages.delta_std]
     )
-    known = np.isfinite(age) & np.isfinite(error)
+    known = np.isfinite(age) & np.isfinite(error) & ~limits
     radiocarbon = np.isin(names, list(curves)) & known
     if known.any() and np.median(error[known]) > abs(age[known]).max() / 2:
         columns = listing(column for pair in layout.ages for column in pair if column)

@@ -13,6 +13,7 @@ from agedepth.formats.date_names import (
     ID_NAMES,
     MAY_CHANGE_RESULT,
     SOMETHING_ELSE,
+    SYSTEMATIC,
     role_of,
 )
 from agedepth.formats.date_options import DateOptions
@@ -81,7 +82,7 @@ def find_layout(table: Table, options: DateOptions) -> Layout:
     _add_age_types(found, options)
     if not found["error"] and found["error_older"] and found["error_younger"]:
         found["error"] = found.pop("error_older")
-    else:
+    elif not _fill_in_for_errors(found):
         found.update(error_older=[], error_younger=[])
     by_place = _add_by_place(table, found, free)
 
@@ -107,9 +108,20 @@ def _by_name(columns: list[Column]) -> _Candidates:
             role = "age"
         elif role == "age" and column.heading.key == "date" and _holds_days(column):
             role = None
+        elif role == SYSTEMATIC:
+            role += f" {column.number}"
         if role and not column.is_empty:
             found[role].append(column)
     return found
+
+
+def _fill_in_for_errors(found: _Candidates) -> bool:
+    """Whether some row has an older and a younger error in place of its ordinary one."""
+    columns = [found[role] for role in ("error", "error_older", "error_younger")]
+    return all(len(one) == 1 for one in columns) and any(
+        list(map(is_missing, row)) == [True, False, False]
+        for row in zip(*(one[0].cells for one in columns), strict=True)
+    )
 
 
 def _holds_errors_too(column: Column) -> bool:

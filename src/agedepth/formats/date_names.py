@@ -23,6 +23,9 @@ ID_NAMES = (
 )  # fmt: skip
 """The best first. An ID changes no result, so several such columns are no ambiguity."""
 
+SYSTEMATIC = "systematic error"
+"""The one role that several columns may have. A layout numbers them."""
+
 _ROLES = {
     role: re.compile(pattern)
     for role, pattern in {
@@ -49,6 +52,12 @@ _ROLES = {
         "flag": "(is)?(outliers?|reject(ed)?|excluded?|omit(ted)?|ignored?|discard(ed)?)(flag)?",
         "accepted": "used?(model)?|included?|accept(ed)?|keep",
         "limit": "infinite|limit|greaterthan",
+        "depth_error": f"({_DEPTH}|position|height){_ERROR}",
+        "reservoir_group": f"{_OFFSET}group",
+        "reservoir_drift": f"{_OFFSET}drift",
+        "reservoir_length": f"{_OFFSET}length",
+        "systematic_group": "systematicgroup",
+        SYSTEMATIC: "systematic.*",
         "distribution": "dist(ribution)?(types?)?",
     }.items()
 }

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from agedepth.formats.cells import PLUS_MINUS, Cell, is_missing
+from agedepth.formats.cells import PLUS_MINUS, Cell, as_flag, is_missing
 from agedepth.formats.date_columns import Layout
-from agedepth.formats.date_rows import LIMIT_REMEDY
 from agedepth.formats.faults import Faults, quoted
 from agedepth.formats.table import Column, Table
 from agedepth.units import Floats
 
 LARGEST = 1e12
+SIGNS = {">": 1, "≥": 1, "<": -1, "≤": -1}
 
 _RANGE = re.compile(r"([-−]?[\d.,]+) ?(?:[-–—]|to) ?([-−]?[\d.,]+)")
-_NUMERIC_ROLES = "depth top bottom thickness delta_r delta_std t_a t_b outlier_prior error_younger"
+_SIZES = "delta_std thickness error_younger depth_error reservoir_drift reservoir_length"
+_NUMERIC_ROLES = f"depth top bottom delta_r t_a t_b outlier_prior {_SIZES}"
 _YEARS_BP = re.compile(r"(?<=\d) ?(14C )?((yrs?|years) )?BP$")
 
 
@@ -35,9 +36,16 @@ def read_numbers(table: Table, layout: Layout, faults: Faults) -> dict[str, Floa
     for i, (ages, errors) in enumerate(age_columns_by_row(layout)):
         row = table.rows[i]
         age, error = _split(ages.cells[i], errors.cells[i] if errors else "", row, faults)
-        if isinstance(age, str) and age[:1] in tuple("<>≤≥"):
-            faults.add(row, f"the age {quoted(age)} is only a limit, {LIMIT_REMEDY}")
-            continue
+        is_limit = "limit" in layout.roles and as_flag(layout.roles["limit"].cells[i]) is not False
+        if isinstance(age, str) and age[:1] in SIGNS:
+            age, is_limit = _YEARS_BP.sub("", age[1:].lstrip("= ")), True
+        if older := layout.roles.get("error_older"):
+            if is_missing(error):
+                error = older.cells[i]
+            else:
+                cells["error_younger"][i] = ""
+        if is_limit and is_missing(error):
+            error = 0.0
         cells["age"][i], cells["error"][i] = age, error
         for role in ("age", "error"):
             if is_missing(cells[role][i]):
@@ -69,14 +77,9 @@ def _split(value: Cell, error: Cell, row: object, faults: Faults) -> tuple[Cell,
 def _check_ranges(numbers: dict[str, Floats], rows: Sequence[object], faults: Faults) -> None:
     prior = numbers["outlier_prior"]
     wrong = {
-        **{
-            f"{role} is negative": numbers[role] < 0 for role in ("error", "delta_std", "thickness")
-        },
+        **{f"{role} is negative": numbers[role] < 0 for role in ("error", *_SIZES.split())},
         **{f"{role} must be above 0": numbers[role] <= 0 for role in ("t_a", "t_b")},
         **{f"{role} is beyond {LARGEST:g}": abs(numbers[role]) > LARGEST for role in numbers},
-        "the older and the younger error differ; make them equal, or choose with error_column": (
-            abs(numbers["error"] - numbers["error_younger"]) > 0
-        ),
         "the outlier probability must be from 0 to 1": (prior < 0) | (prior > 1),
     }
     for fault, where in wrong.items():

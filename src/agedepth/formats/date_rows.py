@@ -6,8 +6,6 @@ from agedepth.formats.date_options import DateOptions
 from agedepth.formats.faults import Faults, listing, quoted, rows_named
 from agedepth.formats.table import Table
 
-LIMIT_REMEDY = "which no model takes; leave the date out with exclude"
-
 
 def date_ids(table: Table, layout: Layout) -> list[str]:
     """Each row's ID as text. A row without one is `date1`, `date2`, ... by its place."""
@@ -39,7 +37,7 @@ def rows_of_core(table: Table, layout: Layout, options: DateOptions) -> list[int
 def rows_in_use(
     table: Table, layout: Layout, options: DateOptions, faults: Faults, notes: list[str]
 ) -> list[int]:
-    """The rows that remain after the user's exclusions. Rows that no model takes are faults."""
+    """The rows that remain after the user's exclusions."""
     ids = date_ids(table, layout)
     if unknown := [quoted(name) for name in options.exclude if name not in ids]:
         raise table.error(f"exclude names {listing(unknown)}, but its IDs are {listing(ids, 20)}")
@@ -59,9 +57,6 @@ def rows_in_use(
         notes.append(f"Left out {listing(f'{ids[i]} (row {table.rows[i]})' for i in left_out)}.")
     if not kept:
         raise table.error("every date is excluded")
-
-    for i in _marked(table, layout, kept, "limit", True, faults):
-        faults.add(table.rows[i], f"the age is only a limit, {LIMIT_REMEDY}")
     return kept
 
 

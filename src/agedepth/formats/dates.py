@@ -17,6 +17,7 @@ from agedepth.formats.date_analyses import join_analyses
 from agedepth.formats.date_checks import check_plausible
 from agedepth.formats.date_columns import Layout, find_layout
 from agedepth.formats.date_curves import load_curves, name_curves
+from agedepth.formats.date_extras import read_sides, with_extras
 from agedepth.formats.date_levels import Levels, check_direction, read_levels
 from agedepth.formats.date_names import is_date_heading, role_of
 from agedepth.formats.date_numbers import read_numbers
@@ -101,7 +102,8 @@ def dates_from_table(table: Table, options: DateOptions) -> Dates:
         names, curves = load_curves(table, spelled, options, faults, notes)
         radiocarbon = np.array(spelled) != CALENDAR
         ages = convert_ages(table, layout, numbers, radiocarbon, unit, options, faults, notes)
-        check_plausible(table, layout, ids, ages, names, curves, unit, options, faults)
+        sides = read_sides(table, layout, ages, faults)
+        check_plausible(table, layout, ids, ages, names, curves, unit, options, faults, sides != 0)
     check_direction(table, layout, levels, ages.age, options)
 
     frame = pd.DataFrame(
@@ -115,9 +117,11 @@ def dates_from_table(table: Table, options: DateOptions) -> Dates:
             "delta_std": ages.delta_std,
             "thickness": levels.thickness,
             **{name: numbers[name] for name in ("t_a", "t_b", "outlier_prior")},
+            "limit": np.select([sides > 0, sides < 0], ["older", "younger"], ""),
             **_carried_through(layout),
         }
     )
+    frame = with_extras(frame, table, layout, numbers, levels, unit, options, notes)
     frame = join_analyses(frame, table, layout, options, notes)
     return Dates(
         frame,
