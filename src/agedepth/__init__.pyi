@@ -24,6 +24,7 @@ from .formats.cycles import RecordOptions as RecordOptions
 from .formats.cycles import read_cycles as read_cycles
 from .formats.dates import DateOptions as DateOptions
 from .formats.dates import read_dates as read_dates
+from .formats.density import read_density as read_density
 from .formats.depths import read_depths as read_depths
 from .formats.layers import read_layers as read_layers
 from .formats.lead210 import read_lead210 as read_lead210

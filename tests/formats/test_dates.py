@@ -112,7 +112,7 @@ def test_what_tables_and_options_mean(read, text, options, expected):
         (BACON + "c,108,1,1", {}, "row 4.*pMC"),
         (BACON + "surface,-60,5,0", {}, "row 4: a core top"),
         (BACON + "c,70000,100,30", {}, "row 4.*too old for intcal20, which covers"),
-        (BACON + "c,>45000,,30", {}, "row 4.*only a limit.*exclude"),
+        (BACON + "c,>45,,30", {}, "row 4.*limit is too small"),
         (
             BACON + "c,900,-3,30\nd,,3,40\ne,900,30,x",
             {},

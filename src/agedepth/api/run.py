@@ -12,12 +12,17 @@ from agedepth.api.chronology import Chronology
 from agedepth.api.fit import fit
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
+from agedepth.evidence.dates import Dates
+from agedepth.evidence.lead210 import Lead210
 from agedepth.formats.bacon_folder import BaconRun, read_bacon_folder
+from agedepth.formats.counts import read_counts
 from agedepth.formats.cycles import read_cycles
 from agedepth.formats.dates import read_dates
+from agedepth.formats.density import read_density
 from agedepth.formats.depths import read_depths
 from agedepth.formats.horizons import read_horizons
 from agedepth.formats.layers import read_layers
+from agedepth.formats.lead210 import read_lead210
 from agedepth.formats.netcdf import read_posterior
 from agedepth.formats.output import (
     PathLike,
@@ -40,6 +45,7 @@ from agedepth.inference.chains import Progress
 from agedepth.models.astrobayes import AstroBayes
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
+from agedepth.posterior.problem import Input
 from agedepth.settings import Settings
 
 if TYPE_CHECKING:
@@ -80,24 +86,23 @@ def run(
     if output.depths is not None and output.step is not None:
         raise InputError("Give either a list of depths or a step, not both.")
     copies = _plan_copies(run_file, folder, overwrite)
-    options = _options(run_file.dates)
-    if run_file.section.axis is not None:
-        options.setdefault("axis", run_file.section.axis)
-    dates = read_dates(run_file.dates.file, **options)
+    evidence = _read_evidence(run_file)
+    units = [part.depth_unit for part in evidence if isinstance(part, Dates | Lead210)]
+    unit = next(filter(None, units), None)
+    axis = evidence[0].axis if isinstance(evidence[0], Dates) else run_file.section.axis or "depth"
     depths = output.depths
     if isinstance(depths, Path):
-        depths = tuple(read_depths(depths, unit=dates.depth_unit))
-    records = [read_cycles(part.file, **_options(part)) for part in run_file.records]
-    horizons = output.horizons and read_horizons(output.horizons, dates.depth_unit, dates.axis)
+        depths = tuple(read_depths(depths, unit=unit))
+    horizons = output.horizons and read_horizons(output.horizons, unit, axis)
     said = [*run_file.notes] if isinstance(run_file, BaconRun) else []
-    said += [*dates.notes, *(note for part in records for note in part.notes)]
+    said += [note for part in evidence for note in getattr(part, "notes", ())]
     for note in said:
         say(note)
 
     earlier_tables = _earlier_tables(folder)
     with reporting(progress) as report, new_folder(folder, overwrite) as scratch:
         chronology = fit(
-            [dates, *records],
+            evidence,
             model,
             section=run_file.section,
             depths=depths,
@@ -139,6 +144,25 @@ def example_file(name: str) -> Path:
 
 def _options(part: Settings) -> dict[str, Any]:
     return part.model_dump(exclude={"file"}, exclude_none=True)
+
+
+def _read_evidence(run_file: RunFile) -> list[Input]:
+    """All that a run file names or states, with its table of dates first."""
+    evidence: list[Input] = []
+    if dates := run_file.dates:
+        evidence.append(read_dates(dates.file, **{"axis": run_file.section.axis} | _options(dates)))
+    if lead := run_file.lead210:
+        evidence.append(read_lead210(lead.file, **_options(lead)))
+    return [
+        *evidence,
+        *(read_counts(part.file, **_options(part)) for part in run_file.counts),
+        *(read_density(part.file, **_options(part)) for part in run_file.densities),
+        *(read_cycles(part.file, **_options(part)) for part in run_file.records),
+        *run_file.intervals,
+        *run_file.levels,
+        *run_file.reservoirs,
+        *run_file.systematics,
+    ]
 
 
 def _model(run_file: RunFile) -> Model:

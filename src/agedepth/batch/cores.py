@@ -94,6 +94,7 @@ def prepare(
     if len(own.get("output", {})) > 1:
         raise InputError(f"Give either depths or a step, not both.{where}")
 
+    assert run.dates is not None
     stated = run.dates.model_dump(exclude={"file"}, exclude_none=True)
     reading = DateOptions(**{"axis": run.section.axis, **stated})
     if isinstance(origin, Rows):

@@ -133,14 +133,14 @@ def _from_words(words: list[str]) -> dict[str, Any]:
 
 def _from_table(path: Path, reading: dict[str, Any]) -> "tuple[dict[str, Any], pd.Series | None]":
     """The arguments of `calibrate` for a table's radiocarbon dates, and their depths if any."""
-    from agedepth.formats.date_names import is_date_heading, role_of
-    from agedepth.formats.dates import DateOptions, dates_from_table
+    from agedepth.formats.date_names import role_of
+    from agedepth.formats.dates import DateOptions, dates_from_table, read_date_table
     from agedepth.formats.headings import parse_heading
-    from agedepth.formats.table import Column, read_table
+    from agedepth.formats.table import Column
     from agedepth.units import YEARS_PER_UNIT
 
     checked = DateOptions(**reading)
-    table = read_table(path, is_date_heading, decimal=checked.decimal)
+    table = read_date_table(path, checked)
     roles = {role_of(column.heading) for column in table.columns}
     has_depths = checked.depth_column or roles & {"depth", "position", "height", "top"}
     if not has_depths:
@@ -151,11 +151,12 @@ def _from_table(path: Path, reading: dict[str, Any]) -> "tuple[dict[str, Any], p
         checked = checked.model_copy(update={"depth_column": str(order.number)})
     dates = dates_from_table(table, checked)
 
-    rows = dates.table[dates.table["curve"].isin(dates.curves)]
+    radiocarbon, limits = dates.table["curve"].isin(dates.curves), dates.has("limit")
+    rows = dates.table[radiocarbon & ~limits]
     if rows.empty:
         raise InputError(f"{dates.source} has no radiocarbon dates to calibrate.")
-    left_out = len(dates) - len(rows)
-    for note in [*dates.notes, *[f"Calendar ages left out: {left_out}."] * bool(left_out)]:
+    left_out = {"Calendar ages": (~radiocarbon).sum(), "Limits": (radiocarbon & limits).sum()}
+    for note in [*dates.notes, *(f"{kind} left out: {n}." for kind, n in left_out.items() if n)]:
         typer.echo(note, err=True)
     years = YEARS_PER_UNIT[dates.age_unit] * rows[["age", "error", "delta_r", "delta_std"]]
     inputs = dict(years.rename(columns={"age": "ages", "error": "errors"}))

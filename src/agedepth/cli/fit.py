@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from agedepth.cli import options
+from agedepth.cli import evidence, options
 from agedepth.cli.options import assignments, without_none
 from agedepth.errors import ConvergenceWarning, InputError
 
@@ -18,10 +18,10 @@ NOT_CONVERGED = 3
 
 
 def fit(
-    dates: Annotated[
-        Path, Argument(metavar="DATES", help="A table of dates, or a Bacon core folder.")
-    ],
     out: options.Out,
+    dates: Annotated[
+        Path | None, Argument(metavar="DATES", help="A table of dates, or a Bacon core folder.")
+    ] = None,
     model: Annotated[
         str | None,
         Option(
@@ -30,6 +30,14 @@ def fit(
             show_default="auto",
         ),
     ] = None,
+    lead210: evidence.Lead210 = None,
+    read_lead210: evidence.ReadLead210 = None,
+    counts: evidence.Counts = None,
+    read_counts: evidence.ReadCounts = None,
+    interval: evidence.Intervals = None,
+    level: evidence.Levels = None,
+    reservoir: evidence.Reservoirs = None,
+    systematic: evidence.Systematics = None,
     record: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A cyclic proxy record. May repeat.")
     ] = None,
@@ -70,17 +78,22 @@ def fit(
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Fit an age-depth model to a table of dates, and to any cyclic records."""
+    """Fit an age-depth model to dates, and to any lead-210, counts or cyclic records."""
     from agedepth.formats.bacon_folder import read_bacon_folder
-    from agedepth.formats.run_file import DatesFile, RecordFile, RunFile
+    from agedepth.formats.run_file import CountsFile, DatesFile, LeadFile, RecordFile, RunFile
 
-    reading = options.curve_options(curve, postbomb, delta_r, delta_std)
+    reading = options.date_options(options.curve_options(curve, postbomb, delta_r, delta_std), read)
+    if dates is None and (reading or not (lead210 or level)):
+        raise InputError("Name a table of dates, as in: agedepth fit core.csv --out result")
+    folder = dates if dates and dates.is_dir() else None
     if model is None and (thick is not None or acc_mean is not None):
         model = "bacon"
     settings = without_none(thick=thick, acc_mean=acc_mean) | assignments("--set", setting)
     given = without_none(
         seed=seed,
-        dates=options.date_options(reading, read) | ({} if dates.is_dir() else {"file": dates}),
+        dates=dates and reading | ({} if folder else {"file": dates}),
+        **evidence.files(lead210, read_lead210, counts, read_counts),
+        **evidence.stated(interval, level, reservoir, systematic),
         records=_records(record or [], targets, read_record),
         layers=layers and {"file": layers},
         model=without_none(name=model) | {name: options.listed(v) for name, v in settings.items()},
@@ -90,9 +103,12 @@ def fit(
             depths=depths, step=step, horizons=horizons, calendar=calendar and calendar.value
         ),
     )
-    run_file = read_bacon_folder(dates, given) if dates.is_dir() else RunFile(**given)
-    readers = {"--read": DatesFile, "--read-record": RecordFile}
-    with options.option_hint(readers, {path.name: "--read-record" for path in record or []}):
+    run_file = read_bacon_folder(folder, given) if folder else RunFile(**given)
+    readers: dict[str, Any] = {"--read": DatesFile, "--read-record": RecordFile}
+    readers |= {"--read-lead210": LeadFile, "--read-counts": CountsFile}
+    files = {"--read-record": record, "--read-counts": counts, "--read-lead210": [lead210]}
+    flags = {path.name: flag for flag, paths in files.items() for path in paths or [] if path}
+    with options.option_hint(readers, flags):
         _carry_out(run_file, out, overwrite, threads, quiet)
 
 
@@ -121,7 +137,7 @@ def run(
 
 
 def example(
-    name: Annotated[str, Argument(help="Which example: lake or cycles.")] = "lake",
+    name: Annotated[str, Argument(help="Which example: lake, joint or cycles.")] = "lake",
     out: options.Out = Path("agedepth-example"),
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,

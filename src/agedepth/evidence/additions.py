@@ -26,6 +26,7 @@ from agedepth.evidence.dates import CALENDAR, Dates
 from agedepth.evidence.shapes import Shape, Tabulated, TwoPiece
 from agedepth.section import Section
 from agedepth.settings import Settings
+from agedepth.units import YEARS_PER_UNIT, AgeUnit
 
 MOST_TABULATED = 20_000
 
@@ -39,14 +40,15 @@ _FORMS = (
     {"younger_than"},
     {"younger_than", "error"},
 )
+_AGES = ("age", "error", "minus", "plus", "between", "ages", "older_than", "younger_than")
 _WIDEST = 250  # in the width of a density's peak: the models' tables could not resolve more
 
 
 class Level(Settings):
-    """What is known of one level's calendar age, in the units of the dates and before 1950.
+    """What is known of one level's calendar age, before 1950.
 
     Attributes:
-        depth: Where it is.
+        depth: Where it is, in the unit of the dates' depths.
         id: What tables call it. By default, its depth.
         depth_error: The error of the depth (1 sigma).
         age: With `error`, a normal age. With `minus` and `plus`, an asymmetric one.
@@ -59,6 +61,7 @@ class Level(Settings):
         older_than: A minimum age.
         younger_than: A maximum age, such as that of a detrital grain.
         outlier_prior: The chance that it is wrong. By default, as for any date.
+        age_unit: That of its ages. By default, that of the dates, or else years.
     """
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -76,6 +79,7 @@ class Level(Settings):
     older_than: float | None = None
     younger_than: float | None = None
     outlier_prior: float | None = Field(None, ge=0, lt=1)
+    age_unit: AgeUnit | None = None
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:
@@ -110,6 +114,13 @@ class Level(Settings):
         if self.age is not None and self.minus and self.plus:
             return TwoPiece(self.age, self.minus, self.plus)
         return None
+
+    def in_unit(self, unit: AgeUnit) -> Self:
+        """The same with its ages in another unit."""
+        factor = YEARS_PER_UNIT[self.age_unit or unit] / YEARS_PER_UNIT[unit]
+        given = self.model_dump(exclude_none=True) | {"age_unit": unit}
+        scaled = {name: np.multiply(given[name], factor).tolist() for name in given.keys() & _AGES}
+        return type(self)(**given | scaled)
 
     def row(self) -> dict[str, Any]:
         """As a row of `Dates.table`."""
@@ -240,5 +251,9 @@ class Systematic(_Group):
 
 def as_dates(levels: Sequence[Level], like: Dates | None) -> Dates:
     """Levels as a table, in the units of another."""
-    table = pd.DataFrame([level.row() for level in levels])
-    return Dates(table) if like is None else Dates(table, {}, like.age_unit, None, like.axis)
+    stated = {level.age_unit for level in levels}
+    if like is None and None in stated and stated - {None, "yr"}:
+        raise InputError("Some levels have an age_unit and others have none. Give it for each.")
+    unit = like.age_unit if like else min(level.age_unit or "yr" for level in levels)
+    table = pd.DataFrame([level.in_unit(unit).row() for level in levels])
+    return Dates(table, {}, unit, None, like.axis if like else "depth")

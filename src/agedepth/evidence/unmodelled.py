@@ -18,9 +18,17 @@ class Unmodelled:
         self._dates = dates
         self._coring_year = coring_year
         self._years = YEARS_PER_UNIT[dates.age_unit]
-        self._radiocarbon = np.flatnonzero(dates.table["curve"] != CALENDAR)
         self._centre = dates.column("age") - dates.column("delta_r")
         self._error = np.hypot(dates.column("error"), dates.column("delta_std"))
+        calibrated = (dates.table["curve"] != CALENDAR).to_numpy(copy=True)
+        for row in np.flatnonzero(calibrated & dates.has("limit")):
+            # An infinite age may lie past its curve's end, where only decay gives it a place.
+            curve, age = dates.curves[dates.table["curve"][row]], self._centre[row] * self._years
+            if age > curve.c14_age.max():
+                young, old = np.divide(curve.window([age], [0.0], 1.0), self._years).ravel()
+                self._centre[row], self._error[row] = (young + old) / 2, (old - young) / 2
+                calibrated[row] = False
+        self._radiocarbon = np.flatnonzero(calibrated)
 
     def quantile(self, level: float) -> Floats:
         """Each date's age below which it has `level` of its probability."""

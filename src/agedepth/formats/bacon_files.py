@@ -127,8 +127,8 @@ def _read_settings(path: Path) -> BaconSettings:
             values.setdefault(_OLDER_NAMES.get(name, name), words)
     if _PLUM_ONLY & set(values):
         raise InputError(
-            f"{path.name} holds the settings of Plum, for lead-210, and not of Bacon; name the "
-            "table itself in place of its folder"
+            f"{path.name} holds the settings of Plum, for lead-210, and not of Bacon; name its "
+            "tables, as in: agedepth fit DATES.csv --lead210 ACTIVITIES.csv --model bacon"
         )
     return BaconSettings(path.name, values)
 

@@ -65,7 +65,9 @@ def _fault_of(bed: pd.DataFrame) -> str:
     name = quoted(bed["id"].iloc[0])
     if len(bed) > MOST_ANALYSES:
         return f"{name} has more than the limit of {MOST_ANALYSES} analyses"
-    if differing := [role for role in _SHARED if role in bed and bed[role].nunique(dropna=False) > 1]:
+    if differing := [
+        role for role in _SHARED if role in bed and bed[role].nunique(dropna=False) > 1
+    ]:
         return f"the rows named {name} are one bed but differ in {differing[0]}; correct or rename"
     if np.ptp(bed["age"]) + 8 * np.ptp(bed["error"]) > _WIDEST * bed["error"].min() > 0:
         return (

@@ -46,7 +46,8 @@ def check_plausible(
             raise table.error(f"the errors exceed the ages in {columns}; give both in {unit}")
 
     measured_as_age = all(column.heading.scale not in ("f14c", "pmc") for column, _ in layout.ages)
-    small = radiocarbon & (abs(age) < _SMALL_AGE) & (measured_as_age and options.age_unit != "yr")
+    years_unsaid = measured_as_age and options.age_unit != "yr"
+    small = radiocarbon & (abs(age) < _SMALL_AGE) & years_unsaid
     all_small = small.sum() == radiocarbon.sum()
     # 4.128 ± 65 is an age in ka, or with a point for thousands, beside an error in years.
     doubtful = small & ((error < _LEAST_ERROR) | (all_small & (age % 1 != 0) & (abs(age) < 60)))
@@ -69,6 +70,12 @@ def check_plausible(
             "a core top would be calibrated as a radiocarbon date; add a column 'curve' with "
             "'calendar' in this row",
         )
+    faults.add_where(
+        table.rows,
+        limits & np.isin(names, list(curves)) & (abs(age) < _SMALL_AGE) & years_unsaid,
+        "the limit is too small for a radiocarbon age in years; write it as in >45000, or give "
+        "age_unit",
+    )
     too_large = np.maximum(abs(delta_r), delta_std) > _LARGEST_OFFSET
     for fault, where in {
         f"the reservoir offset is too large; it is read in {unit}, like the ages": too_large,

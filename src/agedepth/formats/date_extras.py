@@ -16,7 +16,7 @@ from agedepth.formats.date_levels import Levels
 from agedepth.formats.date_names import SYSTEMATIC
 from agedepth.formats.date_numbers import SIGNS, age_columns_by_row
 from agedepth.formats.date_options import DateOptions
-from agedepth.formats.faults import Faults, quoted
+from agedepth.formats.faults import Faults, listing, quoted
 from agedepth.formats.positions import Placement, length_factor
 from agedepth.formats.table import Column, Table
 from agedepth.units import YEARS_PER_UNIT, AgeUnit, Floats
@@ -25,15 +25,22 @@ _SIDES = {
     1: r"older( ?than)?|min(imum)?( ?age)?|infinite|>",
     -1: r"younger( ?than)?|max(imum)?( ?age)?|<",
 }
-_NAME = re.compile(
-    r"systematic[\W_]*(?:(?:error|err|sd|uncertainty)(?![a-z]))?[\W_]*([^(\[%]*)", re.IGNORECASE
-)
+_NOTED = {
+    "limit": "only a minimum or maximum age",
+    "analyses": "asymmetric errors",
+    "depth_error": "an uncertain depth",
+    "reservoir_group": "a shared reservoir offset",
+    "systematic": "systematic errors",
+}
+_NOT_OF_THE_NAME = re.compile("systematic|errors?|uncertainty|percent|(err|sd|unc)$")
 
 
 def read_sides(table: Table, layout: Layout, ages: Ages, faults: Faults) -> Floats:
     """1 where a level is older than its age, -1 where it is younger, and otherwise 0."""
     written = [as_text(pair[0].cells[i])[:1] for i, pair in enumerate(age_columns_by_row(layout))]
-    sides = np.array([SIGNS.get(sign, 0) for sign in written]) * np.where(ages.counts_forward, -1, 1)
+    sides = np.array([SIGNS.get(sign, 0) for sign in written]) * np.where(
+        ages.counts_forward, -1, 1
+    )
     if column := layout.roles.get("limit"):
         for i, cell in enumerate(column.cells):
             side = _side(cell, column)
@@ -81,15 +88,9 @@ def with_extras(
     found["systematic"] = _systematic(frame, table, layout, unit, options, faults)
     frame = _with_asymmetry(frame.assign(**found), table, layout, numbers, faults)
     faults.raise_any()
-    for words, column_name in {
-        "are limits": "limit",
-        "have asymmetric errors": "analyses",
-        "have an uncertain depth": "depth_error",
-        "share a reservoir offset": "reservoir_group",
-        "have systematic errors": "systematic",
-    }.items():
-        if column_name in frame and (count := frame[column_name].astype(bool).sum()):
-            notes.append(f"{count} of the dates {words}.")
+    counts = {words: frame[n].astype(bool).sum() for n, words in _NOTED.items() if n in frame}
+    if said := [f"{count} with {words}" for words, count in counts.items() if count]:
+        notes.append(f"Among the dates: {listing(said)}.")
     return frame
 
 
@@ -119,14 +120,14 @@ def _systematic(
         values = table.numbers({str(column): column.cells}, faults)[str(column)]
         faults.add_where(table.rows, values < 0, f"{column} is negative")
         sigma = column.heading.sigma or options.sigma
+        words = column.heading.key + "".join(column.heading.remarks)
         if (random.heading.sigma or 1) != 1 and sigma is None:
             raise table.error(f"{column} could be 1 or 2 sigma, like {random}; say which in it")
-        if "percent" in (column.heading.key + "".join(column.heading.remarks)):
+        if "percent" in words:
             values = values * abs(frame["age"].to_numpy()) / 100 / (sigma or 1)
         else:
             values = values * _scale(column, unit, sigma)
-        headed = _NAME.search(column.heading.text)
-        name = headed[1].strip(" _.") if headed else ""
+        name = _NOT_OF_THE_NAME.sub("", words)
         for i in np.flatnonzero(values > 0).tolist():
             if (group := name or groups[i]) in ("", *errors[i]):
                 faults.add(
@@ -147,7 +148,7 @@ def _with_asymmetry(
     skewed = abs(older - younger) > 0
     usable = (frame["curve"] == CALENDAR) & (frame["limit"] == "") & (older * younger > 0)
     if column := layout.roles.get("distribution"):
-        usable &= [text[:1].lower() != "u" for text in _texts(column, len(frame))]
+        usable &= np.array([text[:1].lower() != "u" for text in _texts(column, len(frame))])
     faults.add_where(
         table.rows,
         skewed & ~usable,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +29,12 @@ from agedepth.units import age_label
 FORMAT_VERSION = 1
 
 _DRAW = ("chain", "draw")
+_INTERNAL = "internal"
 
 
 def write_posterior(posterior: Posterior, path: PathLike, overwrite: bool = False) -> None:
     """Save a fit."""
-    problem, draws = posterior.problem, posterior.draws
+    problem = posterior.problem
     groups = {
         ROOT: Group(
             {}
@@ -46,17 +47,17 @@ def write_posterior(posterior: Posterior, path: PathLike, overwrite: bool = Fals
                 "section": problem.section.model_dump_json(),
                 "sampling": posterior.sampling.model_dump_json(),
                 "seed": posterior.seed,
-                "iterations": draws.iterations,
-                "notes": json.dumps(draws.notes),
-                "tables": json.dumps({k: v.to_dict("list") for k, v in draws.tables.items()}),
                 "other_evidence": len(problem.evidence) - 1,
-                "results": json.dumps({name: float(v) for name, v in draws.results.items()}),
+                **_draw_attributes(posterior.draws),
             },
         ),
         **_draw_groups(posterior),
         **_date_groups(problem.dates),
         **{f"evidence_{i}": _evidence_group(part) for i, part in enumerate(problem.evidence[1:])},
     }
+    if internal := posterior.internal:
+        groups[_INTERNAL] = Group({}, _draw_attributes(internal.draws))
+        groups |= {f"{_INTERNAL}_{name}": group for name, group in _draw_groups(internal).items()}
     with new_file(path, overwrite) as scratch:
         write_groups(groups, scratch)
         seal(scratch)
@@ -72,7 +73,8 @@ def read_posterior(path: PathLike) -> Posterior:
         version = tree[ROOT].attrs["agedepth_format"]
         if version <= FORMAT_VERSION:
             posterior = _posterior(tree)
-            check_contents(posterior)
+            for each in filter(None, [posterior, posterior.internal]):
+                check_contents(each)
             return posterior
     except PermissionError:
         raise InputError(f"{path} cannot be read: permission is denied.") from None
@@ -90,6 +92,15 @@ def read_posterior(path: PathLike) -> Posterior:
         f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
         "Upgrade agedepth."
     )
+
+
+def _draw_attributes(draws: Draws) -> dict[str, Any]:
+    return {
+        "iterations": draws.iterations,
+        "notes": json.dumps(draws.notes),
+        "tables": json.dumps({k: v.to_dict("list") for k, v in draws.tables.items()}),
+        "results": json.dumps({name: float(v) for name, v in draws.results.items()}),
+    }
 
 
 def _draw_groups(posterior: Posterior) -> dict[str, Group]:
@@ -182,7 +193,23 @@ def _group_to_fields(group: Group) -> dict[str, Any]:
 def _posterior(tree: Mapping[str, Group]) -> Posterior:
     attrs = tree[ROOT].attrs
     section = Section(**json.loads(attrs["section"]))
-    asked = tree[ROOT].arrays.get("asked_depths")
+    others = (_evidence(tree[f"evidence_{index}"]) for index in range(attrs["other_evidence"]))
+    whole = Posterior(
+        Problem((_dates(tree), *others), section, tree[ROOT].arrays.get("asked_depths")),
+        json.loads(attrs["model"]),
+        Sampling(**json.loads(attrs["sampling"])),
+        int(attrs["seed"]),
+        attrs["agedepth_version"],
+        _draws(tree, attrs, section),
+    )
+    if _INTERNAL not in tree:
+        return whole
+    own = {name: tree[f"{_INTERNAL}_{name}"] for name in tree if f"{_INTERNAL}_{name}" in tree}
+    problem, draws = whole.problem.without_systematic(), _draws(own, tree[_INTERNAL].attrs, section)
+    return replace(whole, internal=replace(whole, problem=problem, draws=draws))
+
+
+def _draws(tree: Mapping[str, Group], attrs: Mapping[str, Any], section: Section) -> Draws:
     posterior, jumps, checks = (tree[name].arrays for name in ("posterior", "jumps", "diagnostics"))
     ensemble = Ensemble(
         section.downward(tree["posterior"].variables["depth"].values),
@@ -195,7 +222,7 @@ def _posterior(tree: Mapping[str, Group]) -> Posterior:
         for name, (dims, prior, about) in tree["prior"].variables.items()
         if name not in dims
     }
-    draws = Draws(
+    return Draws(
         ensemble,
         Continuation(**_group_to_fields(tree["above"])),
         Continuation(**_group_to_fields(tree["below"])),
@@ -207,15 +234,6 @@ def _posterior(tree: Mapping[str, Group]) -> Posterior:
         _group_to_fields(tree["date_columns"]),
         json.loads(attrs["results"]),
         {name: pd.DataFrame(columns) for name, columns in json.loads(attrs["tables"]).items()},
-    )
-    others = (_evidence(tree[f"evidence_{index}"]) for index in range(attrs["other_evidence"]))
-    return Posterior(
-        Problem((_dates(tree), *others), section, asked),
-        json.loads(attrs["model"]),
-        Sampling(**json.loads(attrs["sampling"])),
-        int(attrs["seed"]),
-        attrs["agedepth_version"],
-        draws,
     )
 
 

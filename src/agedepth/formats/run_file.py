@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from agedepth.errors import InputError
+from agedepth.evidence.additions import Level, Reservoir, Systematic
+from agedepth.evidence.counts import Interval
+from agedepth.formats.counts import CountOptions
 from agedepth.formats.cycles import RecordOptions
 from agedepth.formats.date_options import DateOptions
+from agedepth.formats.density import DensityOptions
+from agedepth.formats.lead210 import LeadOptions
 from agedepth.formats.output import PathLike
 from agedepth.formats.positions import PositionOptions
 from agedepth.formats.reading import read_text
@@ -34,6 +39,24 @@ class DatesFile(DateOptions):
     @classmethod
     def _file_or_zone(cls, given: str | Path | None) -> str | Path | None:
         return Path(given) if given is not None and Path(given).suffix else given
+
+
+class LeadFile(LeadOptions):
+    """A table of lead-210 activities, and how to read it."""
+
+    file: Path
+
+
+class CountsFile(CountOptions):
+    """A table of counted intervals or a floating series, and how to read it."""
+
+    file: Path
+
+
+class DensityFile(DensityOptions):
+    """A table of one level's age against its density, and where that level is."""
+
+    file: Path
 
 
 class RecordFile(RecordOptions):
@@ -69,13 +92,26 @@ class RunFile(Settings):
     """The contents of a model.toml. `model` holds the model's `name` and its settings."""
 
     seed: int | None = Field(None, ge=0)
-    dates: DatesFile
+    dates: DatesFile | None = None
+    lead210: LeadFile | None = None
+    counts: tuple[CountsFile, ...] = ()
+    intervals: tuple[Interval, ...] = ()
+    levels: tuple[Level, ...] = ()
+    densities: tuple[DensityFile, ...] = ()
+    reservoirs: tuple[Reservoir, ...] = ()
+    systematics: tuple[Systematic, ...] = ()
     records: tuple[RecordFile, ...] = ()
     layers: LayersFile | None = None
     model: dict[str, Any] = Field(default_factory=dict)
     section: Section = Field(default_factory=Section)
     sampling: Sampling = Field(default_factory=Sampling)
     output: Output = Field(default_factory=Output)
+
+    @model_validator(mode="after")
+    def _check_dated(self) -> Self:
+        if not (self.dates or self.lead210 or self.levels or self.densities):
+            raise ValueError("'dates' is needed, unless 'lead210' or 'levels' give the ages")
+        return self
 
     def with_files(self, change: Callable[[Path], Path]) -> Self:
         """A copy with every path changed."""
@@ -139,12 +175,11 @@ def read_run_file(path: PathLike) -> RunFile | ScriptRun:
 
 def write_run_file(run_file: RunFile | ScriptRun, path: Path) -> None:
     """Write a model.toml."""
-    contents = run_file.model_dump(mode="json", exclude_none=True)
-    tidy = {
-        title: {name: value for name, value in part.items() if value != []}
-        if isinstance(part, dict)
-        else part
-        for title, part in contents.items()
-        if part != []
-    }
-    path.write_text(_HEADER + tomli_w.dumps(tidy), encoding="utf-8")
+    contents = _without_empty(run_file.model_dump(mode="json", exclude_none=True))
+    path.write_text(_HEADER + tomli_w.dumps(contents), encoding="utf-8")
+
+
+def _without_empty(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_empty(part) for name, part in value.items() if part != []}
+    return list(map(_without_empty, value)) if isinstance(value, list) else value

@@ -11,6 +11,7 @@ import pandas as pd
 from agedepth.evidence.dates import CALENDAR
 from agedepth.plots.chart import (
     DASHED,
+    DOTTED,
     Chart,
     Mark,
     age_axis,
@@ -21,7 +22,8 @@ from agedepth.plots.chart import (
     section_marks,
     warning_of,
 )
-from agedepth.plots.style import BLUE, GREEN, GREY, PURPLE, VERMILION
+from agedepth.plots.evidence import evidence_marks
+from agedepth.plots.style import BLUE, GREEN, GREY, INK, PURPLE, VERMILION
 from agedepth.posterior.queries import reported_range, round_step
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.timescale import Timescale, scaled_table
@@ -77,10 +79,14 @@ def age_depth_chart(
     ends = np.r_[low, high], np.r_[depth, depth]
     marks = [
         *section_marks(posterior),
+        *evidence_marks(posterior, scale),
         *_date_marks(posterior, scale, dates, abs(old - young)),
         Mark("line", *ends, label="95% range", width=0.6, dashes=DASHED),
         Mark("line", median, depth, label="Median", width=1.1),
     ]
+    if posterior.internal:
+        inner = parted([table[f"{name}_internal"] for name in ("lo95", "hi95") for table in ages])
+        marks.append(Mark("line", inner, ends[1], INK, "Without systematic errors", 0.7, DOTTED))
     axes = age_axis(scale, young, old), depth_axis(posterior, 0.035)
     return Chart(*axes, marks, warning=warning_of(posterior))
 
@@ -96,18 +102,17 @@ def _date_marks(
     kinds = np.where(posterior.draws.date_columns.get("fitted", 1) == 0, left_out, kinds)
     share = np.clip(0.45 / len(table), 0.005, 0.018)
     half_height = share * np.ptp(reported_range(posterior))
-    marks, bars = [], []
+    marks, bars, middles = [], [], scale.ages(problem.unmodelled.quantile(0.5))
     for index, (date, kind) in enumerate(zip(table.to_dict("records"), kinds, strict=True)):
         side = problem.dates.sides[index]
         if side:  # A limit is an arrowhead at its age, pointing to where the level must lie.
-            foot = scale.ages(date["unmodelled_median"])
             reach = 0.025 * span * side * (-1 if scale.calendar == "ce" else 1)
-            x, y = foot + np.array([0, reach, 0]), np.array([-0.8, 0, 0.8])
+            x, y = middles[index] + np.array([0, reach, 0]), np.array([-0.8, 0, 0.8])
         else:
             ages, density = problem.unmodelled.density(index)
             x, y = _outline(scale.ages(ages), density)
         if error := date.get("depth_error"):
-            middle, ends = scale.ages([date["unmodelled_median"]] * 2), [-error, error]
+            middle, ends = middles[[index, index]], [-error, error]
             bars.append(Mark("line", middle, date["depth"] + np.array(ends), _DATE_COLOURS[kind]))
         note = f"{date['id']}: {measurement(date)} ({kind.lower()})"
         # A date far narrower than the axis would otherwise be a hairline.

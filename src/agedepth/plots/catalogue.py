@@ -9,6 +9,7 @@ import pandas as pd
 
 from agedepth.plots.chart import Chart
 from agedepth.plots.estimates import MOST_HORIZONS, hiatus_charts, horizon_charts
+from agedepth.plots.evidence import reservoir_charts
 from agedepth.plots.lead210 import lead_chart
 from agedepth.plots.parameters import diagnostic_charts, plot_traces, prior_charts
 from agedepth.plots.proxies import rate_by_depth_chart, usual_rate_unit
@@ -93,6 +94,13 @@ FIGURES = {
         "supported level, they no longer date the sediment.",
         lambda view: "lead210" in view.posterior.draws.tables,
         lambda view: [lead_chart(view.posterior)],
+    ),
+    "reservoirs": Entry(
+        "Reservoir offsets",
+        "The median and 95% range of the offset at each date of a group. A range as wide as the "
+        "prior's means that no other evidence measures the offset.",
+        lambda view: view.posterior.problem.dates.has("reservoir_group").any(),
+        lambda view: reservoir_charts(view.posterior),
     ),
     "accumulation": Entry(
         "Accumulation",

@@ -3,8 +3,9 @@
 import numpy as np
 
 from agedepth.plots.chart import DASHED, Axis, Chart, Mark, depth_label, padded, parted, warning_of
-from agedepth.plots.style import BLUE, GREY, INK
+from agedepth.plots.style import BLUE, GREY, INK, VERMILION
 from agedepth.posterior.result import Posterior
+from agedepth.posterior.tables import DOUBTFUL_RESIDUAL
 
 
 def lead_chart(posterior: Posterior) -> Chart:
@@ -23,6 +24,10 @@ def lead_chart(posterior: Posterior) -> Chart:
         ),
         Mark("dots", middle, table["activity"], INK, "Measured ± 1σ", width=3.5),
     ]
+    if (poor := table["residual"].abs() > DOUBTFUL_RESIDUAL).any():
+        marks.append(
+            Mark("dots", middle[poor], table["activity"][poor], VERMILION, "Poorly fitting", 4)
+        )
     x = Axis(depth_label(posterior), *padded(across))
     y = Axis("Total lead-210 (Bq/kg)", *padded(np.r_[0, bars.ravel(), boxes]))
     return Chart(x, y, marks, warning=warning_of(posterior))

@@ -65,7 +65,7 @@ def scaled_table(
     """`age_table`, with its ages as they are shown."""
     table = age_table(posterior, positions, thickness, scale.calendar)
     if scale.calendar != "ce":
-        table[list(STATISTICS)] *= scale.factor
+        table[[name for name in table if name.startswith(STATISTICS)]] *= scale.factor
     return table
 
 

@@ -57,8 +57,11 @@ def ages_table(posterior: Posterior, table: pd.DataFrame) -> Table:
     for row in table.head(MOST_SHOWN).itertuples():
         median, wide = _estimate(row.median, row.lo95, row.hi95, decimals)
         cells = [f"{row.depth:.10g}", median, _range(row.lo68, row.hi68, decimals), wide]
+        if posterior.internal:
+            cells += _estimate(row.median_internal, row.lo95_internal, row.hi95_internal, decimals)
         rows.append((cells, getattr(row, "extrapolated", False)))
     headings = [posterior.problem.dates.axis.capitalize(), "Median", "68% range", "95% range"]
+    headings += ["Without systematic errors", "95% range"] * bool(posterior.internal)
     return _table("ages", table, headings, rows)
 
 
