@@ -3,6 +3,7 @@ from .api.calibration import Calibration as Calibration
 from .api.calibration import calibrate as calibrate
 from .api.chronology import Chronology as Chronology
 from .api.chronology import load as load
+from .api.detection import detect_cycles as detect_cycles
 from .api.fit import fit as fit
 from .api.oxcal import ScriptFit as ScriptFit
 from .api.oxcal import fit_oxcal as fit_oxcal

@@ -5,7 +5,6 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 import agedepth as ad
-from agedepth.api.detection import detect_cycles
 
 SIZE = 400
 NOISES = {
@@ -26,13 +25,13 @@ def as_record(values):
 def test_noise_is_not_detected(rock, kind):
     for seed in range(3):
         values = NOISES[kind](rock.red_noise(SIZE, seed), rock.red_noise(SIZE, seed, memory=0))
-        found = detect_cycles(ad.read_cycles(as_record(values), rock.targets), rates=(5, 20))
+        found = ad.detect_cycles(ad.read_cycles(as_record(values), rock.targets), rates=(5, 20))
         assert not found.detected
 
 
 def test_cycles_are_found_through_a_bent_response_and_a_trend(rock):
     values = np.exp(0.6 * rock.record(noise=1.0)["value"]) + np.linspace(0, 3, SIZE)
-    found = detect_cycles(ad.read_cycles(as_record(values), rock.targets), rates=(2, 50))
+    found = ad.detect_cycles(ad.read_cycles(as_record(values), rock.targets), rates=(2, 50))
     assert found.detected
     assert found.rate == pytest.approx(10, rel=0.08)
     assert found.by_depth()["log_evidence"].sum() > found.log_bayes_factor
@@ -40,13 +39,15 @@ def test_cycles_are_found_through_a_bent_response_and_a_trend(rock):
 
 def test_the_wrong_range_of_rates_has_far_less_evidence(rock):
     cycles = ad.read_cycles(rock.record(), rock.targets)
-    right, wrong = (detect_cycles(cycles, rates).log_bayes_factor for rates in [(5, 20), (30, 60)])
+    right, wrong = (
+        ad.detect_cycles(cycles, rates).log_bayes_factor for rates in [(5, 20), (30, 60)]
+    )
     assert wrong < right / 3
 
 
 def test_targets_are_asked_for(rock):
     with pytest.raises(ad.InputError, match="orbital_targets"):
-        detect_cycles(ad.read_cycles(rock.record()), rates=(5, 20))
+        ad.detect_cycles(ad.read_cycles(rock.record()), rates=(5, 20))
 
 
 def test_astrobayes_refuses_noise_unless_told_not_to_test(rock):

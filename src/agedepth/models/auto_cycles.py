@@ -6,16 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from agedepth.errors import InputError
-from agedepth.evidence.scatter import ScatteredDates
 from agedepth.inference.chains import Run, Sampling
 from agedepth.inference.diagnostics import Diagnostics
 from agedepth.models import survey
 from agedepth.models.auto_dates import sample_dates
+from agedepth.models.auto_likelihood import LEAD
 from agedepth.models.cycle_curves import Curves
 from agedepth.models.cycle_findings import CycleFindings
-from agedepth.models.cycle_fit import CycleFit
+from agedepth.models.cycle_fit import CycleFit, pooled
 from agedepth.models.cycle_frame import Frame, signalled
+from agedepth.models.cycle_links import Links
 from agedepth.models.hiatuses import draw_priors
+from agedepth.models.joint import Joint
+from agedepth.models.joint_findings import JointFindings
 from agedepth.models.records import common_unit, settle_records
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.problem import Problem
@@ -39,6 +42,12 @@ def gives_a_rate(problem: Problem) -> bool:
 
 def with_records_settled(problem: Problem, rates: Rates | None) -> Problem:
     """Each record on the dates' scale, and thinned as far as the slowest rate allows."""
+    if problem.lead:
+        raise InputError(
+            "Lead-210 and a cyclic record cannot share a fit: the cycles resolve no less than "
+            "thousands of years. Fit the lead-210 without the record, and give the record the "
+            "age that results at its base."
+        )
     unit = common_unit(problem)
     if rates:
         return settle_records(problem, unit, rates[0])
@@ -78,15 +87,14 @@ def sample_cycles(
             results={**dated.results, **signal.results},
             tables={**dated.tables, **signal.tables},
         )
-    span = problem.dates.column("thickness") * frame.metres / detection.rate / frame.myr
-    fit = CycleFit(
-        frame, detection, ScatteredDates(problem.likelihood, span / 2), rough, find_hiatuses
-    )
+    joint = Joint(problem, LEAD)
+    links = Links(frame, joint, frame.metres / detection.rate / frame.myr)
+    fit = CycleFit(frame, detection, links, rough, find_hiatuses)
     drawn, worth = fit.draw(run, rng)
     curves = Curves(fit, drawn, (run.sampling.chains, run.sampling.draws), rng)
     found, ensemble = CycleFindings(curves), curves.ensemble
     ones = np.ones(len(ensemble.depth) + len(frame.hiatus_depths))
-    return Draws(
+    draws = Draws(
         ensemble,
         found.continuation(0),
         found.continuation(-1),
@@ -102,6 +110,8 @@ def sample_cycles(
         results=signal.results,
         tables=found.tables,
     )
+    held = np.concatenate(curves.dealt(pooled(drawn, "held")))
+    return JointFindings(joint, ensemble, joint.named(held)).added_to(draws, rng)
 
 
 def _rates_allowed(frame: Frame, ensemble: Ensemble) -> Rates:

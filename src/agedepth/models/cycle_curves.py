@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agedepth.models.cycle_fit import OFFSETS, CycleFit, Drawn
+from agedepth.models.cycle_cases import OFFSETS
+from agedepth.models.cycle_fit import CycleFit, Drawn, pooled
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.problem import Problem
 from agedepth.tuning import solving
@@ -125,13 +126,12 @@ class Curves:
 
     def _through_precise_dates(self, ages: Floats, grid: Floats) -> Floats:
         """Undo what the cells and the detail moved at dates whose errors are smaller than that."""
-        likelihood, frame = self.fit.errors.likelihood, self.fit.frame
-        centre, spread = (values * frame.myr for values in likelihood.rough_ages)
+        links, frame = self.fit.links, self.fit.frame
+        spread = links.stand_ins.likelihood.rough_ages[1] * frame.myr
         columns = grid.searchsorted(self.problem.date_depths)
-        wanted = np.hstack([one.dated for one in self.drawn]).T
-        wanted[:, likelihood.exact] = centre[likelihood.exact]
+        wanted = pooled(self.drawn, "dated")
         errors = wanted - ages[:, columns]
-        precise = likelihood.exact | (spread < 3 * errors.std(axis=0))
+        precise = links.met | (spread < 3 * errors.std(axis=0))
         if not precise.any():
             return ages
         columns, first = np.unique(columns[precise], return_index=True)

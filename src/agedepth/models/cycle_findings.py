@@ -8,6 +8,7 @@ import pandas as pd
 
 from agedepth.models import auto_prior as hyper
 from agedepth.models.cycle_curves import Curves
+from agedepth.models.cycle_fit import pooled, regimes_of
 from agedepth.models.cycle_frame import Frame, signalled
 from agedepth.models.hiatuses import hiatus_parameters
 from agedepth.models.wandering import wandering
@@ -37,9 +38,7 @@ class CycleFindings:
 
     @cached_property
     def _regimes(self) -> Floats:
-        return np.array(list(hyper.REGIMES))[
-            np.concatenate([one.regime for one in self.curves.drawn])
-        ].T
+        return regimes_of(self.curves.drawn)
 
     @cached_property
     def _blocks(self) -> pd.DataFrame:
@@ -70,8 +69,7 @@ class CycleFindings:
 
     def outlier_probability(self) -> Floats:
         """For each date."""
-        ages = np.hstack([one.dated for one in self.curves.drawn]) / self._frame.myr
-        return self.curves.fit.errors.outlier_probability(ages, *self._regimes).mean(axis=1)
+        return pooled(self.curves.drawn, "outlying").mean(axis=0)
 
     def parameters(self) -> dict[str, Parameter]:
         """The mean rate, the error of the frequencies, the dates' scatter and the hiatuses."""
@@ -90,7 +88,7 @@ class CycleFindings:
             "period_factor": (
                 "True over assumed periods",
                 "",
-                np.concatenate([one.stretch for one in curves.drawn]),
+                pooled(curves.drawn, "stretch"),
                 rng.lognormal(0, detection.readings[0].stretch_sd, curves.shape),
             ),
             "scatter": ("Scatter over stated errors", "", self._regimes[0], regimes[..., 0]),

@@ -18,6 +18,7 @@ from agedepth.evidence.factors import Evidence
 from agedepth.evidence.lead210 import Lead210
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.unmodelled import Unmodelled
+from agedepth.posterior.floating import floating_zero, is_floating
 from agedepth.posterior.guide import Guide, make_guide
 from agedepth.posterior.joining import with_counts, with_lead
 from agedepth.section import Section
@@ -29,6 +30,7 @@ Input = Evidence | Level | Interval | Reservoir | Systematic
 
 DEPTH_SIGMAS = 3.0
 MOST_UNCERTAIN_DEPTHS = 60
+_AGE_OF_THE_EARTH = 4567.0  # Ma
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,8 @@ class Problem:
     def youngest(self) -> float:
         """The age of the coring date, in the unit of the dates."""
         assert self.section.coring_year is not None
+        if is_floating(self.dates):
+            return -_AGE_OF_THE_EARTH
         return (PRESENT_CE - self.section.coring_year) / YEARS_PER_UNIT[self.dates.age_unit]
 
     @cached_property
@@ -163,6 +167,8 @@ def pose(evidence: Sequence[Input], section: Section, depths: Floats | None) -> 
     if leads := [part for part in evidence if isinstance(part, Lead210)]:
         lead, dates, section = with_lead(leads, dates, section)
         others.append(lead)
+    if dates is None and (records := [part for part in others if isinstance(part, Cycles)]):
+        dates = floating_zero(records, section)
     if dates is None:
         raise InputError("There are no dates to fit. Give at least one.")
     if dates.axis == "height" and section.axis == "depth":

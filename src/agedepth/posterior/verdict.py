@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agedepth.inference.chains import ESS_LIMIT, R_HAT_LIMIT, converged
+from agedepth.posterior.floating import is_floating
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import date_table, diagnostic_table
 
@@ -47,6 +48,9 @@ def cautions(posterior: Posterior) -> list[str]:
     """The doubtful dates and the extrapolated depths, if there are any."""
     problem = posterior.problem
     found = []
+    if is_floating(problem.dates):
+        top = problem.describe(problem.date_depths[0])
+        found.append(f"The chronology floats: with no dates, each age is the time before {top}.")
     doubtful = date_table(posterior).query("doubtful")
     if len(doubtful):
         depths = problem.section.downward(doubtful["depth"])
@@ -68,7 +72,7 @@ def cautions(posterior: Posterior) -> list[str]:
 def notes(posterior: Posterior) -> list[str]:
     """How the input was understood, and how the model treated it."""
     read = [note for part in posterior.problem.evidence for note in part.notes]
-    return [*read, *posterior.draws.notes]
+    return [*read, *posterior.draws.notes[len(cycles(posterior)) :]]
 
 
 def name_some(names: Sequence[str]) -> str:

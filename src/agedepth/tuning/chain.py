@@ -233,7 +233,11 @@ def _unsmooth(lattice: Lattice, wander: Wander, distance: float, returns: float)
     sd = max(np.sqrt(wander.variance * distance), _LEAST_WANDER)
     steps = min(wander.steps * distance, 0.5)
     sds, weights = np.array([sd, np.hypot(sd, wander.step_sd)]), np.array([1 - steps, steps])
-    prior = lattice.moves(sds, weights, np.where(lattice.has_cycles, 0, returns))
+    to_cycles = np.where(lattice.has_cycles, 0, returns)
+    prior = lattice.moves(sds, weights, to_cycles)
+    # Where cycles end or begin the rock changes, so their rate says little of that beside them.
+    changed = lattice.moves(np.array([np.hypot(sd, _BREAK_SDS[1])]), np.ones(1), to_cycles)
+    prior = np.where(lattice.has_cycles[:, None] | lattice.has_cycles, changed, prior)
     stepping = lattice.moves(np.array([_STEP_SD]), np.ones(1), lattice.has_cycles.astype(float))
     prior[: lattice.cyclic] = (_FADE * prior + _STEP * stepping)[: lattice.cyclic]
     return prior

@@ -1,7 +1,6 @@
 """A record made fit for a normal likelihood."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -31,11 +30,13 @@ class Series:
         values: NaN in gaps.
         positions: Ascending.
         targets: The cycles.
+        order: That of the best autoregression.
     """
 
     values: Floats
     positions: Floats
     targets: Targets
+    order: int
 
     @classmethod
     def of(cls, record: Record, targets: Targets, fastest: float) -> "Series":
@@ -58,21 +59,17 @@ class Series:
         options = [(plain, 0.0), (level(before), slope_before), _normal_scores(plain)]
         values, _ = min(options, key=lambda option: best_order(option[0])[1] - option[1])
         values = _steadied(values)
-        return cls((values - np.nanmean(values)) / np.nanstd(values), record.positions, targets)
+        values = (values - np.nanmean(values)) / np.nanstd(values)
+        return cls(values, record.positions, targets, best_order(values)[0])
 
     @property
     def step(self) -> float:
         """The spacing."""
         return float(self.positions[1] - self.positions[0])
 
-    @cached_property
-    def order(self) -> int:
-        """That of the best autoregression."""
-        return best_order(self.values)[0]
-
     def mirrored(self) -> "Series":
         """The same from the base up."""
-        return Series(self.values[::-1], -self.positions[::-1], self.targets)
+        return Series(self.values[::-1], -self.positions[::-1], self.targets, self.order)
 
 
 def _steadied(values: Floats) -> Floats:

@@ -59,9 +59,10 @@ def closed_in(
 
 
 def ages_at(paths: Paths, edges: Floats, depths: Floats) -> Floats:
-    """As (draw, depth), with one rate throughout each block."""
+    """As (draw, depth), with one rate throughout each block. Each draw may have its own depths."""
     block, share = locate(edges, depths)
-    return paths.top[:, block] + share * paths.duration[:, block]
+    draw = np.arange(len(paths.top))[:, None]
+    return paths.top[draw, block] + share * paths.duration[draw, block]
 
 
 def settling_times(paths: Paths, chain: Chain, depths: Floats, rng: np.random.Generator) -> Floats:

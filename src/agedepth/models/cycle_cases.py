@@ -1,0 +1,129 @@
+"""The cases that a fit to cycles sums over: readings, errors of the frequencies, and gaps."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammainc, ndtr, softmax
+
+from agedepth.models import auto_prior as hyper
+from agedepth.models import survey
+from agedepth.models.cycle_frame import Frame
+from agedepth.tuning.echoes import Echoes
+from agedepth.tuning.reading import Reading
+from agedepth.tuning.search import FINE, Detection
+from agedepth.tuning.timeline import Gap, Integral
+from agedepth.units import Floats
+
+OFFSETS = 0.0, -1 / 3, 1 / 3
+"""Of the blocks' edges, in a search for hiatuses, which can only lie at an edge."""
+
+_SOUGHT_GAPS = 1.0
+_SOUGHT_GAP_MYR, _SOUGHT_GAP_SD = 0.15, 1.2
+_MOST_STRETCHES = 7
+_DRIFT_OF_A_BLOCK = 0.02  # roughly what cycles leave uncertain of its duration
+
+
+class Case(NamedTuple):
+    """One reading, on one set of blocks, with one error in the targets' frequencies."""
+
+    reading: Reading
+    gaps: list[Gap]
+    stretch: float
+    jitter: float  # the sd of further stretching, draw by draw
+    log_prior: float
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Lists them.
+
+    Attributes:
+        frame: The problem.
+        detection: The readings of its records.
+        date_sd: Each date's error, in Myr.
+        find_hiatuses: Whether to search for them closely.
+    """
+
+    frame: Frame
+    detection: Detection
+    date_sd: Floats
+    find_hiatuses: bool
+
+    def all(self) -> list[Case]:
+        """Every case."""
+        cases, ground = [], self.detection.ground
+        for reading in self.detection.readings:
+            stretches, jitter, log_priors = self._stretches(reading)
+            for offset in OFFSETS if self.find_hiatuses else OFFSETS[:1]:
+                own = reading
+                if offset:
+                    length = np.median(np.diff(reading.layout.edges)[reading.layout.recorded])
+                    own = Reading(ground.lay_out(length, FINE, offset), reading.signals)
+                # Where the edges fall must not itself count for or against a case.
+                even = reading.chain.log_evidence.sum() - own.chain.log_evidence.sum()
+                gaps = self._gaps(own)
+                cases += [
+                    Case(own, gaps, stretch, jitter, log_prior + even)
+                    for stretch, log_prior in zip(stretches, log_priors, strict=True)
+                ]
+        return cases
+
+    def _stretches(self, reading: Reading) -> tuple[Floats, float, Floats]:
+        """Values of the error in the frequencies, as closely spaced as the dates can tell apart."""
+        layout, slowness, sd = reading.layout, reading.path[0], reading.stretch_sd
+        times = self.frame.dated * np.median(slowness[layout.recorded])
+        block = np.median((slowness * np.diff(layout.edges))[layout.recorded])
+
+        def resolution(variance: Floats) -> float:
+            mean = np.average(times, weights=1 / variance)
+            return float(((times - mean) ** 2 / variance).sum() + 1e-12) ** -0.5
+
+        told = resolution(self.date_sd**2 + _DRIFT_OF_A_BLOCK**2 * block * np.ptp(times))
+        side = min(int(1.5 * sd / told), _MOST_STRETCHES // 2)
+        nodes = np.arange(-side, side + 1) * 2.4 / (side + 0.5)
+        prior = softmax(-(nodes**2) / 2)
+        jitter = sd * np.sqrt(max(1 - prior @ nodes**2, 0.02))
+        return np.exp(sd * nodes), min(jitter, 0.6 * resolution(self.date_sd**2)), np.log(prior)
+
+    def _gaps(self, reading: Reading) -> list[Gap]:
+        layout, frame, echoes = reading.layout, self.frame, Echoes(reading)
+        time = frame.span * float(np.median(reading.path[0][layout.recorded]))
+        expected, usual, sd = hyper.GAPS_EXPECTED, hyper.GAP_SHARE * time, hyper.GAP_LOG_SD
+        if self.find_hiatuses:
+            expected, usual, sd = _SOUGHT_GAPS, _SOUGHT_GAP_MYR, _SOUGHT_GAP_SD
+        nodes = np.append(1e-12, usual * np.exp(sd * np.linspace(-4, 4, 81)))
+        if self.find_hiatuses:
+            nodes = np.union1d(nodes, echoes.durations[1:])
+        undeclared = expected * ndtr(np.log(nodes / usual) / sd)
+        declared = iter(survey.hiatus_priors(frame.problem).T)
+        gaps = []
+        for block, share in enumerate(
+            np.diff(layout.centres, prepend=layout.centres[0]) / frame.span
+        ):
+            sure = bool(layout.hiatuses[block])
+            if sure:
+                weight = _declared(next(declared), frame.myr, echoes.durations)
+            else:
+                weight = Integral(nodes, share * undeclared)
+            if (
+                block
+                and (sure or self.find_hiatuses)
+                and layout.recorded[block - 1 : block + 1].all()
+            ):
+                middles = (weight.nodes[1:] + weight.nodes[:-1]) / 2
+                ratio = np.interp(middles, echoes.durations, echoes.ratio(block), right=1)
+                weight = Integral(
+                    weight.nodes, np.append(0, np.cumsum(np.diff(weight.values) * ratio))
+                )
+            gaps.append(Gap(weight, sure))
+        return gaps
+
+
+def _declared(prior: Floats, myr: float, fine: Floats) -> Integral:
+    """A declared hiatus's gamma prior, which is in the dates' unit."""
+    shape, rate, longest = prior
+    longest = myr * min(longest, (shape + 10 * np.sqrt(shape) + 10) / rate if rate else np.inf)
+    nodes = np.union1d(np.linspace(0, longest, 2001), fine[fine < longest])
+    mass = gammainc(shape, rate * nodes / myr) if rate else nodes
+    return Integral(nodes, mass / mass[-1])
