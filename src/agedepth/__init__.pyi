@@ -60,9 +60,13 @@ from .spectra import Targets as Targets
 from .spectra import orbital_targets as orbital_targets
 from .validation.comparison import Comparison as Comparison
 from .validation.comparison import compare as compare
+from .validation.cyclic import CyclicSediment as CyclicSediment
 from .validation.dating import Dating as Dating
 from .validation.dating import simulate_dates as simulate_dates
+from .validation.layering import TrueLayers as TrueLayers
+from .validation.layering import true_layers as true_layers
 from .validation.leave_one_out import leave_one_out as leave_one_out
+from .validation.orbits import read_orbit as read_orbit
 from .validation.results import Validation as Validation
 from .validation.scores import score as score
 from .validation.study import validate as validate

@@ -12,7 +12,8 @@ from agedepth.cli.options import assignments, name_or_file, without_none
 from agedepth.errors import InputError
 
 if TYPE_CHECKING:
-    from agedepth.validation.truths import Sediment, Truth
+    from agedepth.validation.study import Entrant
+    from agedepth.validation.trials import Source
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Or use the workers of this Dask scheduler.")
@@ -25,7 +26,8 @@ def validate(
         Argument(
             metavar="TRUTH...",
             help="A table of true depths and ages, or a kind of core to simulate: smooth, rough, "
-            "abrupt or hiatus. A kind takes settings, as in rough:length=200,duration=3000.",
+            "abrupt, hiatus or cyclic. A kind takes settings, as in rough:length=200,duration=3000 "
+            "or cyclic:noise=1,orbit=La2004.csv.",
         ),
     ],
     out: options.Out,
@@ -39,8 +41,12 @@ def validate(
     ] = None,
     dates: Annotated[str, Option(metavar="N[,N]", help="The numbers of dates.")] = "6,11,21",
     spacing: Annotated[str, Option(metavar="even|random", help="Of the dates.")] = "even",
+    margin: Annotated[
+        float, Option(help="The end dates lie within this share of the core's ends.")
+    ] = 0.0,
     error: Annotated[
-        float | None, Option(help="Of a date, in the truth's unit.", show_default="30 years")
+        float | None,
+        Option(help="Of a date, in the truth's unit.", show_default="30 years; cyclic: 0.03 Myr"),
     ] = None,
     curve: Annotated[
         str | None,
@@ -81,7 +87,6 @@ def validate(
         refuse_replacing,
     )
     from agedepth.inference.chains import Sampling
-    from agedepth.models.catalogue import make_model
     from agedepth.parallel.executor import usable_cores
     from agedepth.validation import study
     from agedepth.validation.dating import Dating
@@ -95,6 +100,7 @@ def validate(
     refuse_existing(result_files(out), overwrite)
     design = without_none(
         spacing=spacing,
+        margin=margin,
         error=error,
         curve=name_or_file(curve),
         curve_noise=curve_noise,
@@ -103,7 +109,7 @@ def validate(
         outlier_shift=outlier_shift and options.limits("--outlier-shift", outlier_shift, "200:900"),
     )
     datings = [Dating(count=count, **design) for count in dates.split(",")]
-    models = [make_model(with_settings("name", text)) for text in model or []]
+    models = [_entrant(text) for text in model or []]
     with options.option_hint({"--read": TruthOptions}):
         sources = [_source(text, assignments("--read", read)) for text in truths]
     notes = [note for source in sources for note in getattr(source, "notes", ())]
@@ -141,14 +147,27 @@ def refuse_jobs_with_scheduler(jobs: int | None, scheduler: str | None) -> None:
         raise InputError("Give either --jobs or --scheduler: a cluster has its own workers.")
 
 
-def _source(text: str, reading: dict[str, Any]) -> "Truth | Sediment":
+def _entrant(text: str) -> "Entrant":
+    from agedepth.models.catalogue import make_model
+    from agedepth.validation.layering import TrueLayers
+
+    settings = with_settings("name", text)
+    if settings["name"].lower() == "astrobayes":
+        return TrueLayers({name: value for name, value in settings.items() if name != "name"})
+    return make_model(settings)
+
+
+def _source(text: str, reading: dict[str, Any]) -> "Source":
+    from agedepth.validation.cyclic import CyclicSediment
     from agedepth.validation.truth_tables import read_truth
     from agedepth.validation.truths import Kind, Sediment
 
     if text.partition(":")[0] in get_args(Kind):
         return Sediment(**with_settings("kind", text))
+    if text.partition(":")[0] == "cyclic":
+        return CyclicSediment(**with_settings("kind", text))
     if text.isalpha() and not Path(text).exists():
-        kinds = ", ".join(get_args(Kind))
+        kinds = ", ".join([*get_args(Kind), "cyclic"])
         raise InputError(f"{text!r} is neither a file nor a kind of core. The kinds are: {kinds}.")
     return read_truth(text, **reading)
 

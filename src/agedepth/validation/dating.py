@@ -16,6 +16,7 @@ from agedepth.validation.truths import Seed, Truth
 
 MAX_DATES = 2000
 _USUAL_ERROR_YEARS = 30.0
+_USUAL_ERROR_WITH_CYCLES_MYR = 0.03
 _OUTLIER_SIGMAS = (7.0, 33.0)  # about 200 to 1,000 years at the usual error
 
 
@@ -25,8 +26,9 @@ class Dating(Settings):
     Attributes:
         count: The number of dates. The first and the last are at the ends of the core.
         spacing: "even", or "random" for uniformly drawn depths between the ends.
-        error: The stated error (1 sigma), in the truth's unit of age. By default 30 years; a truth
-            in Ma needs one.
+        margin: Instead, the first and the last lie anywhere within this share of the core's ends.
+        error: The stated error (1 sigma), in the truth's unit of age. By default 30 years. A truth
+            in Ma needs one, unless it has a cyclic record: that gets 0.03 Myr.
         curve: A radiocarbon curve's name or file, or "calendar". By default IntCal20, and
             "calendar" for a truth in Ma.
         curve_noise: Whether the curve's own error adds to the scatter, as calibration assumes.
@@ -38,6 +40,7 @@ class Dating(Settings):
 
     count: int = Field(11, ge=2, le=MAX_DATES)
     spacing: Literal["even", "random"] = "even"
+    margin: float = Field(0.0, ge=0, lt=0.5)
     error: PositiveFloat | None = None
     curve: str | Path | None = None
     curve_noise: bool = True
@@ -57,8 +60,9 @@ class Dating(Settings):
     def draw(self, truth: Truth, seed: Seed = None) -> Dates:
         """One set of dates. Its table has the further columns `true_age` and `true_shift`."""
         # A stream each, so that adding outliers leaves the depths and the noise as they were.
-        placing, measuring, spoiling = np.random.default_rng(seed).spawn(3)
-        depths = np.linspace(truth.depth[0], truth.depth[-1], self.count)
+        placing, measuring, spoiling, insetting = np.random.default_rng(seed).spawn(4)
+        top, base = insetting.uniform(0, self.margin, 2) * np.ptp(truth.depth)
+        depths = np.linspace(truth.depth[0] + top, truth.depth[-1] - base, self.count)
         if self.spacing == "random":
             depths[1:-1] = np.sort(placing.uniform(depths[0], depths[-1], self.count - 2))
         true_ages, error, curve = truth.at(depths), self._error(truth), self._curve(truth)
@@ -83,9 +87,13 @@ class Dating(Settings):
         )
 
     def _error(self, truth: Truth) -> float:
-        if self.error is None and truth.age_unit == "Ma":
+        in_ma = truth.age_unit == "Ma"
+        if self.error is None and in_ma and truth.cycles is None:
             raise InputError(f"{truth.name} is in Ma. Give the error of its dates, in Myr.")
-        error = self.error or _USUAL_ERROR_YEARS / YEARS_PER_UNIT[truth.age_unit]
+        years = YEARS_PER_UNIT[truth.age_unit]
+        error = self.error or (
+            _USUAL_ERROR_WITH_CYCLES_MYR if in_ma else _USUAL_ERROR_YEARS / years
+        )
         if error > np.ptp(truth.age):
             unit = DURATION_UNIT[truth.age_unit]
             raise InputError(

@@ -39,6 +39,7 @@ class Validation:
     Attributes:
         runs: A row a fit: its case, model, `status` ("ok", "unconverged" or "failed"), scores and
             `message`. Errors are in the truth's unit of age, and for rates in that per depth.
+            If any fit tested a record for cycles, `detected` is 1 or 0 for each that did.
         parameters: A row for each parameter or single result of each fit. `value` is the median.
         profiles: For the first replicate, the true and modelled `age` and `rate` by depth.
         settings: All that went in, with the seed.
@@ -49,9 +50,10 @@ class Validation:
     ) -> None:
         self._trials = trials
         self.settings = {"version": agedepth.__version__, **settings}
+        tested = ["detected"] * any("detected" in outcome.row for outcome in outcomes)
         self.runs = pd.DataFrame(
             [outcome.row for outcome in outcomes],
-            columns=[*CASE, "model", "status", *SCORES, "seed", "cpu_seconds", "message"],
+            columns=[*CASE, "model", "status", *SCORES, *tested, "seed", "cpu_seconds", "message"],
         )
         self.parameters = pd.DataFrame(
             [row for outcome in outcomes for row in outcome.parameters],
@@ -93,12 +95,22 @@ class Validation:
         tables = []
         for case in cases:
             truth, dates = case.draw()
-            core = "/".join(str(key) for key in case.keys.values() if key != "")
             units = {"depth": truth.depth_unit, "age": truth.age_unit, "error": truth.age_unit}
             table = dates.table[["id", *units, "curve", "true_age", "true_shift"]]
             units_row = {name: f"{name} ({unit})" for name, unit in units.items() if unit}
-            tables.append(table.rename(columns=units_row).assign(core=core))
+            tables.append(table.rename(columns=units_row).assign(core=case.core))
         return pd.concat(tables, ignore_index=True)
+
+    def records(self) -> pd.DataFrame:
+        """The cyclic record of every case that has one, as a long table for `read_cycles`."""
+        tables = []
+        for case in dict.fromkeys(trial.case for trial in self._trials):
+            truth, _ = case.draw()
+            if cycles := truth.cycles:
+                depth = f"depth ({cycles.depth_unit})" if cycles.depth_unit else "depth"
+                table = {depth: cycles.positions, "value": cycles.values, "core": case.core}
+                tables.append(pd.DataFrame(table))
+        return pd.concat(tables or [pd.DataFrame()], ignore_index=True)
 
     def refit(self, run: int) -> Chronology:
         """Repeat the fit in one row of `runs`, to look at it closely."""
@@ -146,6 +158,8 @@ class Validation:
             for name in _TABLES:
                 table = getattr(self, name)
                 write_csv(table() if callable(table) else table, scratch / f"{name}.csv")
+            if len(records := self.records()):
+                write_csv(records, scratch / "records.csv")
             (scratch / _SETTINGS_FILE).write_text(tomli_w.dumps(self.settings), "utf-8")
             pairs = self.runs[["truth", "design"]].drop_duplicates().to_numpy()
             for number, (truth, design) in enumerate(pairs, start=1):

@@ -15,19 +15,23 @@ from agedepth.api.fit import MAX_SEED
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
 from agedepth.inference.chains import Progress, Sampling
+from agedepth.models.astrobayes import AstroBayes
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL, make_model
 from agedepth.parallel.cluster import connected
 from agedepth.parallel.executor import MAX_JOBS, run_each
 from agedepth.settings import Settings
+from agedepth.validation.cyclic import CyclicSediment
 from agedepth.validation.dating import Dating
+from agedepth.validation.layering import TrueLayers
 from agedepth.validation.results import Validation
-from agedepth.validation.trials import Case, Outcome, Probes, Trial, carry_out, lost
+from agedepth.validation.trials import Case, Outcome, Probes, Source, Trial, carry_out, lost
 from agedepth.validation.truth_tables import read_truth
 from agedepth.validation.truths import Kind, Sediment, Truth
 
-TruthLike: TypeAlias = Truth | Sediment | str | PathLike[str] | pd.DataFrame
+TruthLike: TypeAlias = Source | str | PathLike[str] | pd.DataFrame
 ModelLike: TypeAlias = Model | str
+Entrant: TypeAlias = ModelLike | TrueLayers
 
 MAX_FITS = 100_000
 DEFAULT_COUNTS = (6, 11, 21)
@@ -46,7 +50,7 @@ class Study(Settings):
 
 def validate(
     truths: TruthLike | Sequence[TruthLike] | Mapping[str, TruthLike],
-    models: ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike] | None = None,
+    models: Entrant | Sequence[Entrant] | Mapping[str, Entrant] | None = None,
     dates: int | Dating | Sequence[int | Dating] = DEFAULT_COUNTS,
     *,
     replicates: int = 10,
@@ -62,10 +66,12 @@ def validate(
     """Date known cores by simulation, fit every model to every set of dates, and score the fits.
 
     Args:
-        truths: Each a kind to simulate ("smooth", "rough", "abrupt", "hiatus"), a `Sediment`, a
-            `Truth`, or a table for `read_truth`. A dict gives them names.
+        truths: Each a kind to simulate ("smooth", "rough", "abrupt", "hiatus", "cyclic"), a
+            `Sediment`, a `CyclicSediment`, a `Truth`, or a table for `read_truth`. A dict gives
+            them names.
         models: Models or their names; a dict gives them labels. The first is the baseline of the
-            ratios. By default, that of `fit`.
+            ratios. By default, that of `fit`. Those that can read a truth's cyclic record get it.
+            "astrobayes" and `TrueLayers` get layers that are drawn from each truth.
         dates: How each core is dated: numbers of dates, or `Dating`s.
         replicates: The sets of dates for each. A simulated core is drawn anew for each too.
         seed: The same seed gives the same results. By default one is drawn, and recorded.
@@ -89,7 +95,7 @@ def validate(
         jobs=jobs,
     )
     sources = named_models("truths", truths, _as_source)
-    labelled = named_models("models", DEFAULT_MODEL() if models is None else models, as_model)
+    labelled = named_models("models", DEFAULT_MODEL() if models is None else models, _as_entrant)
     datings = list(named_models("dates", dates, _as_dating).values())
     trials = _plan(study, sources, labelled, datings)
     outcomes: dict[Trial, Outcome] = {}
@@ -113,8 +119,8 @@ def validate(
 
 def _plan(
     study: Study,
-    sources: Mapping[str, Truth | Sediment],
-    models: Mapping[str, Model],
+    sources: Mapping[str, Source],
+    models: Mapping[str, Model | TrueLayers],
     datings: Sequence[Dating],
 ) -> list[Trial]:
     total = len(sources) * len(datings) * study.replicates * len(models)
@@ -131,7 +137,13 @@ def _plan(
     ]
     # What is wrong with the study itself must show now, and not count against a model.
     for case in cases[:: study.replicates]:
-        Probes.of(case.draw()[0], study.window)
+        truth, _ = case.draw()
+        Probes.of(truth, study.window)
+        if truth.cycles is None and any(isinstance(one, TrueLayers) for one in models.values()):
+            raise InputError(
+                f"astrobayes needs a cyclic record, and {case.name} has none. Use the kind "
+                "'cyclic', or leave that model out."
+            )
     return [
         Trial(case, label, model, study.declare_hiatuses, study.window, study.sampling)
         for case in cases
@@ -156,10 +168,12 @@ def named_models(what: str, given: Any, convert: Any) -> dict[str, Any]:
     return named
 
 
-def _as_source(given: Any) -> tuple[str, Truth | Sediment]:
+def _as_source(given: Any) -> tuple[str, Source]:
+    if isinstance(given, str) and given == "cyclic":
+        given = CyclicSediment()
     if isinstance(given, str) and given in get_args(Kind):
         given = Sediment(kind=given)
-    if isinstance(given, Sediment):
+    if isinstance(given, Sediment | CyclicSediment):
         return f"{given.kind} {_spell(given, given.model_fields_set - {'kind'})}".strip(), given
     truth = given if isinstance(given, Truth) else read_truth(given)
     return truth.name, truth
@@ -170,6 +184,14 @@ def as_model(given: Any) -> tuple[str, Model]:
     if not isinstance(model, Model):
         raise InputError(f"A model must be like ad.Bacon() or 'bacon', not {given!r}.")
     return f"{model.name} {_spell(model, model.model_fields_set)}".strip(), model
+
+
+def _as_entrant(given: Any) -> tuple[str, Model | TrueLayers]:
+    if isinstance(given, str) and given.lower() == AstroBayes.name:
+        given = TrueLayers()
+    if isinstance(given, TrueLayers):
+        return f"{AstroBayes.name} {_spell(given.example, set(given.settings))}".strip(), given
+    return as_model(given)
 
 
 def _as_dating(given: Any) -> tuple[str, Dating]:

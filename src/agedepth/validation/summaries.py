@@ -22,9 +22,14 @@ def count_fits(runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return runs[keys].assign(fits=1, **flags).groupby(keys, sort=False).sum()
 
 
+def _tested(table: pd.DataFrame) -> list[str]:
+    """The column of the test for cycles, which only a study with records has."""
+    return ["detected"] if "detected" in table else []
+
+
 def by_setting(runs: pd.DataFrame) -> pd.DataFrame:
     """Means over the replicates, with their standard errors."""
-    scores = runs.groupby(_SETTING, sort=False)[SCORES]
+    scores = runs.groupby(_SETTING, sort=False)[SCORES + _tested(runs)]
     parts = [count_fits(runs, _SETTING), scores.mean(), scores.sem().add_suffix("_se")]
     return pd.concat(parts, axis=1).reset_index()
 
@@ -48,6 +53,7 @@ def by_model(runs: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
         [paired.mean().apply(np.exp), scored.groupby("model")[COVERAGES].mean()]
     )
     table = table[["fits", "unconverged", "failed", *SCORES]]
+    table = table.join(runs.groupby("model")[_tested(runs)].mean())
     table = table.rename(columns={name: f"{name}_ratio" for name in ERRORS})
     return table.assign(baseline=baseline).reset_index()
 
@@ -56,11 +62,11 @@ def as_text(overall: pd.DataFrame) -> str:
     """The table of `by_model`, for a terminal."""
     shown = {("", "fits"): overall["fits"], ("not", "conv."): overall["unconverged"]}
     shown["", "failed"] = overall["failed"]
-    for name in SCORES:
-        quantity, measure = name.split("_")
+    for name in SCORES + _tested(overall):
+        quantity, measure = name.split("_") if name in SCORES else ("cycle", name)
         column, style = (f"{name}_ratio", "{:.2f}") if name in ERRORS else (name, "{:.0%}")
         values = overall[column].map(style.format, na_action="ignore").astype(object)
-        shown[f"{quantity}s", _HEADINGS[measure]] = values
+        shown[f"{quantity}s", _HEADINGS.get(measure, measure)] = values
     table = pd.DataFrame(shown).set_axis(overall["model"].tolist()).to_string(na_rep="-")
     table = "\n".join(line.rstrip() for line in table.splitlines())
     return (

@@ -4,7 +4,7 @@ import hashlib
 import time
 import warnings
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,22 @@ from agedepth.errors import ConvergenceWarning, InputError
 from agedepth.evidence.dates import Dates
 from agedepth.inference.chains import Sampling
 from agedepth.models.base import Model
+from agedepth.posterior import verdict
 from agedepth.section import Hiatus, Section
 from agedepth.units import Floats
 from agedepth.validation import scores
+from agedepth.validation.cyclic import CyclicSediment
 from agedepth.validation.dating import Dating
+from agedepth.validation.layering import TrueLayers
 from agedepth.validation.truths import Sediment, Truth
+
+Source: TypeAlias = Truth | Sediment | CyclicSediment
 
 # Steps of the golden ratio spread evenly, yet never fall in time with evenly spaced dates.
 _LEVELS = np.sort(np.arange(1, 101) * (np.sqrt(5) - 1) / 2 % 1)
 _DEFAULT_WINDOW, _WINDOW_LIMITS = 0.05, (1e-6, 0.5)  # as shares of the core
 _QUANTILES = {"lo95": 0.025, "lo67": 1 / 6, "median": 0.5, "hi67": 5 / 6, "hi95": 0.975}
+_VERDICTS = {"Cycles detected": 1.0, "No cycles detected": 0.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +42,7 @@ class Case:
     """
 
     name: str
-    source: Truth | Sediment
+    source: Source
     design: str
     dating: Dating
     replicate: int
@@ -50,7 +56,7 @@ class Case:
     def draw(self) -> tuple[Truth, Dates]:
         """The true ages and the dates."""
         source = self.source
-        truth = source.draw(self.seed("truth")) if isinstance(source, Sediment) else source
+        truth = source if isinstance(source, Truth) else source.draw(self.seed("truth"))
         return truth, self.dating.draw(truth, self.seed("dates", self.dating.count))
 
     @property
@@ -62,6 +68,11 @@ class Case:
             "dates": self.dating.count,
             "replicate": self.replicate,
         }
+
+    @property
+    def core(self) -> str:
+        """Its name in the long tables of dates and records."""
+        return "/".join(str(key) for key in self.keys.values() if key != "")
 
 
 class Probes(NamedTuple):
@@ -111,7 +122,7 @@ class Trial:
 
     case: Case
     label: str
-    model: Model
+    model: Model | TrueLayers
     declare_hiatuses: bool
     window: float | None
     sampling: Sampling | None
@@ -127,11 +138,13 @@ class Trial:
         return self.case.seed("fit", self.case.dating.count)
 
     def fit(self, truth: Truth, dates: Dates) -> Chronology:
-        """Fit the model to what the case drew."""
-        declared = truth.hiatuses if self.declare_hiatuses else ()
+        """Fit the model to what the case drew: the dates, and any record that it can read."""
+        model, declared = self.model, truth.hiatuses.tolist() if self.declare_hiatuses else []
+        if isinstance(model, TrueLayers):
+            model, declared = model.on(truth, self.declare_hiatuses), []
         return fit(
-            dates,
-            self.model,
+            [dates, truth.cycles] if truth.cycles and "stretch" in model.accepts else dates,
+            model,
             section=Section(hiatuses=tuple(map(Hiatus, declared))),
             depths=Probes.of(truth, self.window).depths,
             seed=self.seed,
@@ -150,7 +163,8 @@ def carry_out(trial: Trial) -> Outcome:
             outcome = _judge(trial, truth, trial.fit(truth, dates))
     except Exception as error:  # Whatever it is, it is a finding about the model.
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        outcome = Outcome({"status": "failed", "message": f"{kind}{error}"}, [], None)
+        row = {"status": "failed", "message": f"{kind}{error}"}
+        outcome = Outcome(row | _detected([str(error)]), [], None)
     outcome.row.update(trial.keys, seed=trial.seed, cpu_seconds=time.process_time() - started)
     return outcome
 
@@ -168,7 +182,8 @@ def _judge(trial: Trial, truth: Truth, chronology: Chronology) -> Outcome:
         raise FloatingPointError("the model gave ages that are not finite")
     row: dict[str, Any] = {"status": "ok", "message": ""}
     if not chronology.converged:
-        row = {"status": "unconverged", "message": chronology.verdict[0]}
+        row = {"status": "unconverged", "message": verdict.convergence(chronology.posterior)}
+    row |= _detected(verdict.cycles(chronology.posterior))
     true_values, profiles = probes.read(truth.at(probes.depths)), []
     for quantity, (depths, draws) in probes.read(ages).items():
         true = true_values[quantity][1]
@@ -179,6 +194,12 @@ def _judge(trial: Trial, truth: Truth, chronology: Chronology) -> Outcome:
             profiles.append(pd.DataFrame(trial.keys | columns))
     parameters = [trial.keys | parameter for parameter in _parameters(chronology)]
     return Outcome(row, parameters, pd.concat(profiles) if profiles else None)
+
+
+def _detected(sentences: list[str]) -> dict[str, float]:
+    """The result of the test for cycles, if a fit's verdict or its refusal states one."""
+    opening = sentences[0].partition(":")[0] if sentences else ""
+    return {"detected": _VERDICTS[opening]} if opening in _VERDICTS else {}
 
 
 def _parameters(chronology: Chronology) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat
 
 from agedepth.errors import InputError
+from agedepth.evidence.cycles import Cycles
 from agedepth.settings import Settings
 from agedepth.units import AgeUnit, Floats
 
@@ -30,6 +31,8 @@ class Truth:
         age_unit: The unit of the ages.
         depth_unit: The unit of the depths, if known.
         notes: How its table was understood.
+        steps: The depths at which the rate is known to change abruptly.
+        cycles: A cyclic record of the same section, for the models that read one.
     """
 
     depth: Floats
@@ -38,6 +41,8 @@ class Truth:
     age_unit: AgeUnit = "yr"
     depth_unit: str | None = None
     notes: tuple[str, ...] = ()
+    steps: tuple[float, ...] = ()
+    cycles: Cycles | None = None
 
     def __post_init__(self) -> None:
         for column in ("depth", "age"):
@@ -113,9 +118,10 @@ class Sediment(Settings):
         given = self.model_dump(include=set(_Character._fields), exclude_none=True)
         character = _KINDS[self.kind]._replace(**given)
         log_rate = character.variation * _power_law_noise(character.exponent, rng)
-        log_rate += _steps(character.steps, np.log(self.largest_step), rng)
+        jumps = _jumps(character.steps, np.log(self.largest_step), rng)
         depth = np.linspace(0, self.length, _LAYERS + 1)
-        share = np.append(0, np.cumsum(np.exp(log_rate)))
+        steps = tuple(depth[np.flatnonzero(jumps)].tolist())
+        share = np.append(0, np.cumsum(np.exp(log_rate + np.cumsum(jumps))))
         share /= share[-1]
         if character.hiatuses:
             levels = _inner_levels(character.hiatuses, rng)
@@ -124,7 +130,8 @@ class Sediment(Settings):
             lost = np.zeros(rows.size)
             lost[1:][np.diff(rows) == 0] = gaps
             depth, share = depth[rows], share[rows] * (1 - gaps.sum()) + np.cumsum(lost)
-        return Truth(depth, self.top_age + self.duration * share, self.kind, "yr", "cm")
+        age = self.top_age + self.duration * share
+        return Truth(depth, age, self.kind, "yr", "cm", steps=steps)
 
 
 def simulate_truth(kind: Kind = "rough", seed: Seed = None, **settings: float) -> Truth:
@@ -140,14 +147,14 @@ def _power_law_noise(exponent: float, rng: np.random.Generator) -> Floats:
     return (noise - noise.mean()) / noise.std()
 
 
-def _steps(count: int, largest: float, rng: np.random.Generator) -> Floats:
-    """A log rate that steps up and down in turn, so that it does not run away."""
+def _jumps(count: int, largest: float, rng: np.random.Generator) -> Floats:
+    """Each layer's step in log rate. They go up and down in turn, so that it does not run away."""
     jumps = np.zeros(_LAYERS)
     if count:
         sizes = rng.uniform(0.5, 1, count)
         signs = rng.choice([-1, 1]) * (-1) ** np.arange(count)
         jumps[_inner_levels(count, rng)] = largest * signs * sizes / sizes.max()
-    return np.cumsum(jumps)
+    return jumps
 
 
 def _inner_levels(count: int, rng: np.random.Generator) -> np.ndarray:
