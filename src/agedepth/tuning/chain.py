@@ -152,27 +152,39 @@ class Chain:
         outside = np.maximum(outside - np.log(lattice.fastest / lattice.slowest) / 2, 0)
         prior = lattice.width * np.exp(-0.5 * outside**2)
         prior /= 2 * np.where(lattice.has_cycles, *np.bincount(~lattice.has_cycles, prior))
-        return prior * self._fresh(0)
+        return prior * self._fresh[0]
 
     def after_break(self, block: int) -> Floats:
         """The weights of going from each state to each, across a hiatus."""
-        return self._break * self._fresh(block)
+        return self._break * self._fresh[block]
 
     def onward(self, block: int) -> Floats:
         """The weights of going from each state of the block above to each of this one."""
         if self.breaks[block]:
             return self.after_break(block)
-        weights = self._unsmooth(block) * self._fresh(block)
-        above, below, near, prior = self._smooth
-        carried = self.scores.carried[block, below, near] - self.log_scale[block]
-        weights[above, below] += prior * np.exp(carried)
+        weights = self._unsmooth(block) * self._fresh[block]
+        weights[self._smooth[:2]] += self._carried(block)
         return weights
+
+    def _through(self, block: int, mass: Floats, upwards: bool = False) -> Floats:
+        """A vector times `onward`, or that times the vector, without making the matrix."""
+        fresh, (above, below, *_) = self._fresh[block], self._smooth
+        jumps = self._break if self.breaks[block] else self._unsmooth(block)
+        moved = jumps @ (fresh * mass) if upwards else mass @ jumps * fresh
+        if self.breaks[block]:
+            return moved
+        source, goal = (below, above) if upwards else (above, below)
+        return moved + np.bincount(goal, mass[source] * self._carried(block), len(mass))
+
+    def _carried(self, block: int) -> Floats:
+        _, below, near, prior = self._smooth
+        return prior * np.exp(self.scores.carried[block, below, near] - self.log_scale[block])
 
     @cached_property
     def _forward(self) -> tuple[Floats, Floats]:
         filtered, totals = np.empty((len(self), len(self.lattice.log_rate))), np.empty(len(self))
         for block in range(len(self)):
-            weights = filtered[block - 1] @ self.onward(block) if block else self.start()
+            weights = self._through(block, filtered[block - 1]) if block else self.start()
             totals[block] = weights.sum()
             filtered[block] = weights / totals[block]
         return filtered, np.log(totals) + self.log_scale
@@ -186,7 +198,7 @@ class Chain:
         """The probability of each state given the records alone, as (block, state)."""
         result, below = self._forward[0].copy(), np.ones(len(self.lattice.log_rate))
         for block in range(len(self) - 1, 0, -1):
-            below = self.onward(block) @ below
+            below = self._through(block, below, upwards=True)
             below /= below.max()
             result[block - 1] *= below
         return result / result.sum(axis=1, keepdims=True)
@@ -200,10 +212,11 @@ class Chain:
         penalty = 10.0 * ((log_rate < low) | (log_rate > high))
         return replace(self, scores=Scores(fresh - penalty, carried - penalty[:, None], quiet - 10))
 
-    def _fresh(self, block: int) -> Floats:
-        scores = np.full(len(self.lattice.log_rate), self.scores.quiet[block])
-        scores[: self.lattice.cyclic] = self.scores.fresh[block]
-        return np.exp(np.maximum(scores - self.log_scale[block], -100))
+    @cached_property
+    def _fresh(self) -> Floats:
+        scores = np.repeat(self.scores.quiet[:, None], len(self.lattice.log_rate), axis=1)
+        scores[:, : self.lattice.cyclic] = self.scores.fresh
+        return np.exp(np.maximum(scores - self.log_scale[:, None], -100))
 
     @cached_property
     def _smooth(self) -> tuple[Ints, Ints, Ints, Floats]:

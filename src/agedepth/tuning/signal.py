@@ -31,6 +31,13 @@ def bands(targets: Targets) -> Ints:
     return np.append(0, apart.cumsum())[order.argsort()]
 
 
+@lru_cache(maxsize=16)
+def _shares(targets: Targets) -> Floats:
+    """What each part of the state gets of each band's variance."""
+    members = bands(targets)[:, None] == np.unique(bands(targets))
+    return np.tile(members / members.sum(axis=0), (2, 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Signal:
     """Cycles at the targets, with drifting amplitudes, plus autoregressive noise.
@@ -69,7 +76,7 @@ class Signal:
         variance = np.clip(0.25 * power * turn, 0.01, 0.3)
         return cls(targets, variance, coherence, partial, 0.7 * sd)
 
-    @property
+    @cached_property
     def frequency(self) -> Floats:
         """Of each target."""
         return self.targets.frequency + self.shift * self.targets.shared_sd
@@ -86,26 +93,29 @@ class Signal:
     @property
     def waves(self) -> phasors.Waves:
         """What the filters need of the cycles."""
-        band = bands(self.targets)
-        variance = (self.variance / np.bincount(band))[band]
-        coherence = np.maximum(self.coherence, _LEAST_CYCLES / self.frequency)
         if self.blurred:
             coherence = _BLURRED_CYCLES / self.frequency
-        return phasors.Waves(2 * np.pi * self.frequency, np.tile(variance, 2), coherence)
+        else:
+            coherence = np.maximum(self.coherence, _LEAST_CYCLES / self.frequency)
+        variance = _shares(self.targets) @ self.variance
+        return phasors.Waves(2 * np.pi * self.frequency, variance, coherence)
+
+    def delays(self, slowness: Floats, step: float) -> phasors.Complexes:
+        """How each lag turns each cycle, as (rate, target, lag). Unresolved cycles are lost."""
+        turn = 2 * np.pi * step * np.outer(slowness, self.frequency)[..., None]
+        return np.exp(-1j * turn * np.arange(len(self.partial) + 1)) * (turn < np.pi)
 
     def gain(self, slowness: Floats, step: float) -> phasors.Complexes:
-        """What whitening does to each cycle, as (rate, target). Unresolved ones are lost."""
-        turn = 2 * np.pi * step * np.outer(slowness, self.frequency)
-        return np.polyval(self.taps[::-1], np.exp(-1j * turn)) * (turn < np.pi)
+        """What whitening does to each cycle, as (rate, target)."""
+        return self.delays(slowness, step) @ self.taps
 
-    def follow(self, blocks: Blocks, slowness: Floats) -> tuple[Floats, Floats, Floats]:
+    def follow(
+        self, blocks: Blocks, slowness: Floats, delays: phasors.Complexes | None = None
+    ) -> tuple[Floats, Floats, Floats]:
         """Each block's log-likelihood along a path, and the state at its base."""
+        gain = self.gain(slowness, blocks.cut.step) if delays is None else delays @ self.taps
         scores, means, covariances = phasors.follow(
-            blocks.whitened(self.taps),
-            blocks.cut,
-            self.waves,
-            slowness,
-            self.gain(slowness, blocks.cut.step),
+            blocks.whitened(self.taps), blocks.cut, self.waves, slowness, gain
         )
         return scores - blocks.counts * np.log(self.noise), means, covariances
 
@@ -128,18 +138,21 @@ class Signal:
         """The strengths that best suit a path, with each block counting by its weight."""
         count, period = len(self.variance), 1 / self.targets.frequency.max()
 
+        delays = self.delays(slowness, blocks.cut.step)
+
         def unpack(values: Floats) -> Signal:
-            coherence, noise, *variance = np.exp(values[: count + 2])
-            return replace(
-                self,
-                variance=np.array(variance),
-                coherence=coherence,
-                partial=np.tanh(values[count + 2 :]),
-                noise=noise,
+            sizes, partial = np.exp(values[: count + 2]), np.tanh(values[count + 2 :])
+            shift = self.shift, self.shift_sd
+            return Signal(
+                self.targets, sizes[2:], sizes[0], partial, sizes[1], *shift, self.blurred
             )
 
         def cost(values: Floats) -> float:
-            return -float(unpack(values).follow(blocks, slowness)[0] @ weight)
+            return -float(unpack(values).follow(blocks, slowness, delays)[0] @ weight)
+
+        def cost_and_slope(scaled: Floats) -> tuple[float, Floats]:
+            here, *nudged = map(cost, (scaled + nudges) / scale)
+            return here, (np.array(nudged) - here) / _NUDGE
 
         start = np.append(
             np.log([self.coherence, self.noise, *self.variance]), np.arctanh(self.partial)
@@ -157,12 +170,14 @@ class Signal:
                 [points / 50, points, points / 100, points / 2], [1, 1, count, len(self.partial)]
             )
         )
+        nudges = _NUDGE * np.eye(len(start) + 1, len(start), -1)
         found = minimize(
-            lambda scaled: cost(scaled / scale),
+            cost_and_slope,
             start * scale,
+            jac=True,
             method="L-BFGS-B",
             bounds=np.array(limits) * scale[:, None],
-            options={"maxiter": 8, "eps": _NUDGE, "gtol": 0.3},
+            options={"maxiter": 8, "gtol": 0.3},
         )
         return unpack(found.x / scale)
 
