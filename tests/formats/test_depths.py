@@ -23,6 +23,8 @@ def read(tmp_path):
         "Depth (cm)\n20\n1,5\n20\n",
         "Pollen samples\n\ndepth\n20\n1.5\n20\n",
         '"","x"\n"1",20\n"2",1.5\n"3",20\n',
+        "sample,Depth (cm)\na,19-21\nb,1 to 2\nc,20\n",
+        "Top (cm),Bottom (cm),Pinus\n19,21,5\n1,2,8\n20,20,0\n",
         "sample;Depth;count\na;20;3\nb;1,5;4\nc;20;\n",
     ],
 )

@@ -35,6 +35,15 @@ def test_a_file_keeps_its_codes_and_reads_decimal_commas(core, tmp_path):
     assert_allclose(tops["age_hi95"], core.summary([10, 40])["hi95"])
 
 
+def test_a_slice_in_one_cell_is_read_as_for_dates(core, tmp_path):
+    path = tmp_path / "pollen.csv"
+    path.write_text("Depth (m);Pinus\n0,10-0,305;1,5\n0,4 – 0,41;2\n0,5;3\n", encoding="utf-8")
+    table = core.add_ages(path)
+    assert table["Depth (m)"].tolist() == ["0,10-0,305", "0,4 – 0,41", "0,5"]
+    assert_allclose(table["age_hi95"], core.summary([20.25, 40.5, 50], [20.5, 1, 0])["hi95"])
+    assert core.flux(path).depth.values.tolist() == [20.25, 40.5, 50]
+
+
 def test_a_workbook_of_dates_and_samples_gives_its_samples(core, lake, tmp_path):
     with pd.ExcelWriter(tmp_path / "core.xlsx") as book:
         lake.table[["id", "age", "error", "depth"]].to_excel(book, sheet_name="14C", index=False)
@@ -88,6 +97,17 @@ def test_a_flux_is_concentration_times_density_times_rate(broken_core):
     assert_allclose(flux, broken_core.rates([15, 30, 70], 4, "depth/time") * [0.5, 1, 2])
     with pytest.raises(ad.InputError, match="'C', 'DBD'"):
         broken_core.flux(table)
+
+
+@pytest.mark.parametrize("heading", ["Pinus (grains/cm³)", "C (g cm-3)", "Charcoal per ml"])
+def test_a_flux_takes_the_length_of_its_concentration(cliff, heading):
+    table = pd.DataFrame({"height": [6, 3], heading: 2.0})
+    flux = cliff.flux(table, window=1)
+    assert flux.units == f"{heading} × cm/Myr"
+    assert_allclose(flux, 200 * cliff.rates([6, 3], 1, "depth/time"))
+    axes = cliff.plot_flux(table, window=1).axes[0]
+    assert axes.get_ylabel().endswith("cm/Myr")
+    assert axes.get_ylim()[1] > flux.median()
 
 
 def test_events_of_one_core_share_their_curves_even_after_loading(core, tmp_path):

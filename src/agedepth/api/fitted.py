@@ -36,7 +36,8 @@ class Fitted:
             top, base = map(self.posterior.problem.describe, grid[[0, -1]])
             warnings.warn(
                 f"Ages beyond the modelled range, {top} to {base}, are extrapolated and stop at "
-                "the coring year. Give such depths to fit() to have them modelled in full.",
+                "the coring year. To have them modelled in full, give such depths to the fit: "
+                "depths= in Python, or --depths FILE.",
                 ExtrapolationWarning,
                 stacklevel=3,
             )

@@ -13,7 +13,7 @@ from agedepth.formats.faults import listing, quoted
 from agedepth.formats.samples import Samples, read_samples
 from agedepth.formats.table import Source
 from agedepth.posterior import queries, tables
-from agedepth.posterior.proxies import Proxy, by_age, proxy_series
+from agedepth.posterior.proxies import Proxy, by_age, for_flux, proxy_series
 from agedepth.posterior.timescale import scaled_table
 from agedepth.units import AgeUnit, Calendar
 
@@ -108,17 +108,18 @@ class SampleAges(Fitted):
 
         Args:
             samples: The table. Rows with no value are left out.
-            column: The concentration, per volume; or per mass, with `density`.
+            column: The concentration, per volume; or per mass, with `density`. If a heading names
+                the volume, as "grains/cm³" does, the rate is converted to that unit of length.
             density: The column of dry bulk density.
             window: The depth over which the rate is a mean, as for `rates`.
             **reading: As for `add_ages`.
         """
         problem, width = self.posterior.problem, self._depth_window(window)
-        proxy = self._proxy(samples, column, reading, density)
+        proxy, length = for_flux(self.posterior, self._proxy(samples, column, reading, density))
         slopes = queries.time_per_depth(self.posterior, proxy.positions, width)
         with np.errstate(divide="ignore", invalid="ignore"):
             flux = proxy.values / slopes
-        units = f"{proxy.name} × {problem.depth_unit}/{problem.duration_unit}"
+        units = f"{proxy.name} × {length}/{problem.duration_unit}"
         draws = label_draws(flux, "flux", units, depth=proxy.positions)
         return self._flag(draws.assign_attrs(window=width), proxy.positions)
 

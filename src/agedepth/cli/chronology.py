@@ -156,6 +156,9 @@ def plot(
     column: Annotated[str | None, Option(help="Its column of values.")] = None,
     density: Annotated[str | None, Option(help="Its column of dry density, for a flux.")] = None,
     window: Annotated[float | None, Option(help="The depth over which a rate is a mean.")] = None,
+    style: Annotated[
+        str | None, Option(metavar="NAME", help="Of a proxy: envelope or bars.")
+    ] = None,
     calendar: options.Calendar = options.CalendarChoice.bp,
     age_unit: AgeUnit = None,
     read: ReadSamples = None,
@@ -167,7 +170,9 @@ def plot(
     figure = "proxy" if samples and figure == "age_depth" else figure
     if (figure in ("proxy", "flux")) != (samples is not None):
         raise InputError("The figures proxy and flux, and no others, take --samples FILE.")
-    given = options.without_none(column=column, density=density, window=window, read=read or None)
+    given = options.without_none(
+        column=column, density=density, window=window, style=style, read=read or None
+    )
     if unused := [name for name in given if name not in _FIGURE_OPTIONS.get(figure, ())]:
         raise InputError(f"--{unused[0]} has no effect on the figure {figure}. Leave it out.")
     given.pop("read", None)
@@ -184,7 +189,7 @@ def plot(
 
 _FIGURE_OPTIONS = {
     "rate": ("window",),
-    "proxy": ("column", "read"),
+    "proxy": ("column", "style", "read"),
     "flux": ("column", "density", "window", "read"),
 }
 

@@ -15,6 +15,7 @@ Cell = str | float
 DecimalMark = Literal[".", ","]
 
 PLUS_MINUS = re.compile(r"±|\+ ?/? ?[-−]")
+RANGE = re.compile(r"([-−]?[\d.,]+) ?(?:[-–—]|to) ?([-−]?[\d.,]+)")
 
 _MISSING = {"", "-", "--", "—", ".", "?", "na", "n/a", "n.a.", "nan", "<na>", "nd", "n.d."}
 _MISSING |= {"null", "none", "missing", "#n/a", "#n/a!", "@na", "\\n"}
@@ -49,6 +50,13 @@ def as_text(cell: Cell) -> str:
 def as_flag(cell: Cell) -> bool | None:
     """Yes or no, with an empty cell as no. None if the cell says something else."""
     return False if is_missing(cell) else _FLAGS.get(as_text(cell).lower())
+
+
+def range_ends(cells: Sequence[Cell]) -> tuple[list[Cell], list[Cell]]:
+    """Cells such as 10-12 as two columns. Any other cell stays whole in the first."""
+    found = [RANGE.fullmatch(cell) if isinstance(cell, str) else None for cell in cells]
+    first = [ends[1] if ends else cell for ends, cell in zip(found, cells, strict=True)]
+    return first, [ends[2] if ends else "" for ends in found]
 
 
 def parse_numbers(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agedepth.formats.cells import PLUS_MINUS, Cell, as_flag, is_missing
+from agedepth.formats.cells import PLUS_MINUS, RANGE, Cell, as_flag, is_missing
 from agedepth.formats.date_columns import Layout
 from agedepth.formats.faults import Faults, quoted
 from agedepth.formats.table import Column, Table
@@ -12,7 +12,6 @@ from agedepth.units import Floats
 LARGEST = 1e12
 SIGNS = {">": 1, "≥": 1, "<": -1, "≤": -1}
 
-_RANGE = re.compile(r"([-−]?[\d.,]+) ?(?:[-–—]|to) ?([-−]?[\d.,]+)")
 _SIZES = "delta_std thickness error_younger depth_error reservoir_drift reservoir_length"
 _NUMERIC_ROLES = f"depth top bottom delta_r t_a t_b outlier_prior {_SIZES}"
 _YEARS_BP = re.compile(r"(?<=\d) ?(14C )?((yrs?|years) )?BP$")
@@ -54,7 +53,7 @@ def read_numbers(table: Table, layout: Layout, faults: Faults) -> dict[str, Floa
         cells["delta_r"][i], cells["delta_std"][i] = _split(
             cells["delta_r"][i], cells["delta_std"][i], row, faults
         )
-        if "top" not in layout.roles and (ends := _RANGE.fullmatch(str(cells["depth"][i]))):
+        if "top" not in layout.roles and (ends := RANGE.fullmatch(str(cells["depth"][i]))):
             cells["depth"][i], cells["top"][i], cells["bottom"][i] = "", ends[1], ends[2]
         if is_missing(cells["depth"][i]) and is_missing(cells["top"][i]):
             faults.add(row, "no depth; fill it in, or leave the date out with exclude")

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from agedepth.formats.cells import DecimalMark, is_missing
+import numpy as np
+
+from agedepth.formats.cells import DecimalMark, is_missing, range_ends
 from agedepth.formats.date_names import role_of
 from agedepth.formats.dates import holds_dates
 from agedepth.formats.faults import Faults, listing
@@ -23,6 +25,8 @@ def read_depths(
 ) -> Floats:
     """Read depths, in their order, from a bare list or from a table with a depth column.
 
+    A slice, written as 10-12 or in columns for its top and bottom, gives its middle.
+
     Args:
         source: A text file, such as Bacon's `_depths.txt`, a workbook or a DataFrame.
         column: The heading or number of the column, where the names do not tell.
@@ -31,17 +35,22 @@ def read_depths(
         sheet: The name of a workbook's sheet, where the columns do not tell.
     """
     table = read_table(
-        source, _is_level, decimal=decimal, sheet=sheet, wanted=Wanted("depths", _holds_depths)
+        source, _places, decimal=decimal, sheet=sheet, wanted=Wanted("depths", _holds_depths)
     )
-    chosen = _depth_column(table) if column is None else table.column(str(column), "column")
+    if column is None and (ends := _top_and_bottom(table)):
+        chosen, first, last = ends[0], list(ends[0].cells), list(ends[1].cells)
+    else:
+        chosen = _depth_column(table) if column is None else table.column(str(column), "column")
+        first, last = range_ends(chosen.cells)
     if len(table.columns) == 1:
         table = replace(table, points_expected=True)
     faults = Faults(table.name)
     for row, cell in zip(table.rows, chosen.cells, strict=True):
         if is_missing(cell):
             faults.add(row, "no depth; fill it in or delete the row")
-    depths = table.numbers({"depth": chosen.cells}, faults)["depth"]
+    top, bottom = table.numbers({"depth": first, "bottom": last}, faults).values()
     faults.raise_any()
+    depths = np.where(np.isnan(bottom), top, (top + bottom) / 2)
     written = chosen.heading.length_unit
     if unit is None or written in (None, unit):
         return depths
@@ -54,8 +63,21 @@ def _is_level(heading: Heading) -> bool:
     return role_of(heading) in ("depth", "position", "height")
 
 
+def _places(heading: Heading) -> bool:
+    return _is_level(heading) or role_of(heading) in ("top", "bottom")
+
+
 def _holds_depths(table: Table) -> bool:
-    return any(_is_level(column.heading) for column in table.columns) and not holds_dates(table)
+    placed = any(_is_level(column.heading) for column in table.columns) or _top_and_bottom(table)
+    return bool(placed) and not holds_dates(table)
+
+
+def _top_and_bottom(table: Table) -> list[Column]:
+    """The two columns of a table of slices, if they are in one unit and no other gives depths."""
+    found = [c for c in table.columns if _places(c.heading) and not c.heading.age_unit]
+    roles = {role_of(column.heading) for column in found}
+    units = {column.heading.length_unit for column in found}
+    return found if len(found) == 2 and roles == {"top", "bottom"} and len(units) == 1 else []
 
 
 def _depth_column(table: Table) -> Column:

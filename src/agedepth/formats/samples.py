@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agedepth.formats.cells import as_text, is_missing
+from agedepth.formats.cells import as_text, is_missing, range_ends
 from agedepth.formats.date_names import role_of
 from agedepth.formats.dates import holds_dates
 from agedepth.formats.faults import Faults, listing
@@ -88,12 +88,14 @@ class Samples:
 
     def _parse(self, column: Column, faults: Faults) -> Floats:
         # The positions go along, since they can settle what a comma means.
-        cells = {str(one): one.cells for one in (*self.placing, column)}
-        return self.table.numbers(cells, faults)[str(column)]
+        cells = {str(one): range_ends(one.cells)[0] for one in self.placing}
+        return self.table.numbers({**cells, str(column): column.cells}, faults)[str(column)]
 
 
 def read_samples(source: Source, unit: str | None, axis: str, **options: Any) -> Samples:
-    """Read a table that has a depth, perhaps with a thickness, or else a top and a bottom.
+    """Read a table that has a depth, perhaps with a thickness, or else slices.
+
+    A slice is written as 10-12, or in columns for its top and bottom.
 
     Args:
         source: A file or a DataFrame.
@@ -113,10 +115,15 @@ def read_samples(source: Source, unit: str | None, axis: str, **options: Any) ->
 
     faults = Faults(table.name)
     columns = {"position": placement.column, **extents}
-    lengths = table.numbers({role: column.cells for role, column in columns.items()}, faults)
+    cells = {role: column.cells for role, column in columns.items()}
+    cells["position"], cells["its end"] = range_ends(placement.column.cells)
+    lengths = table.numbers(cells, faults)
     for role, column in extents.items():
         lengths[role] = lengths[role] * length_factor(table, column, placement)
     positions, thickness = lengths["position"], lengths.get("thickness", np.zeros(len(table.rows)))
+    sliced = np.isfinite(reach := lengths["its end"] - positions)
+    positions = np.where(sliced, positions + reach / 2, positions)
+    thickness = np.where(sliced, np.abs(reach), thickness)
     if "top" in extents:
         middle, extent = (
             (lengths["top"] + lengths["bottom"]) / 2,

@@ -31,6 +31,7 @@ from agedepth.units import Floats
 
 _FEWEST_ROWS = 200
 _VISIBLE_DENSITY = 0.004
+_VISIBLE_SHARE = 0.005  # of the probability; a lesser part on its own would pass for another date
 _OUTLINE_POINTS = 150
 _DATE_COLOURS = {
     "Radiocarbon date": BLUE,
@@ -131,8 +132,10 @@ def measurement(date: Mapping[str, Any]) -> str:
 
 def _outline(ages: Floats, density: Floats) -> tuple[Floats, Floats]:
     """The visible parts of a density, mirrored about 0."""
-    parts = []
+    parts, mass = [], density * np.abs(np.gradient(ages))
     for run in runs(density > _VISIBLE_DENSITY):
+        if mass[run].sum() < _VISIBLE_SHARE * mass.sum():
+            continue
         first, last = max(run.start - 1, 0), min(run.stop, len(ages) - 1)
         count = min(last - first + 1, _OUTLINE_POINTS)
         parts.append(np.linspace(first, last, count).round().astype(int))

@@ -118,7 +118,7 @@ def runs(where: ArrayLike) -> list[slice]:
 def bands(at: ArrayLike, table: pd.DataFrame, colour: str, upright: bool = False) -> list[Mark]:
     """The 95% and 68% ranges of a table of statistics, along x or else upright. NaN parts them."""
     places, marks = np.asarray(at), []
-    for level, opacity in ((95, 0.2), (68, 0.3)):
+    for level, opacity in ((95, 0.15), (68, 0.4)):
         low, high = table[f"lo{level}"].to_numpy(), table[f"hi{level}"].to_numpy()
         parts = runs(np.isfinite(low + high))
         along = parted([np.r_[places[part], places[part][::-1]] for part in parts])

@@ -101,7 +101,7 @@ def diagnostic_charts(posterior: Posterior, scale: Timescale) -> list[Chart]:
         Mark("line", shown, chain, colour, width=0.3, opacity=0.8)
         for chain, colour in zip(ages, cycle(CHAIN_COLOURS))
     ]
-    slowest = f"Draws at {problem.describe(ensemble.depth[worst])}, the slowest"
+    slowest = f"Draws at {problem.describe(float(f'{ensemble.depth[worst]:.4g}'))}, the slowest"
     return [
         Chart(along, Axis("R-hat", *padded([*r_hat, R_HAT_LIMIT], 0.06)), agreement),
         Chart(along, Axis("Effective draws", 0, padded([0, *bulk, *tail, ESS_LIMIT])[1]), sizes),

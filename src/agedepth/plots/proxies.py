@@ -23,6 +23,7 @@ from agedepth.posterior.proxies import (
     Series,
     by_age,
     flux_series,
+    for_flux,
     proxy_series,
 )
 from agedepth.posterior.queries import ages_at, reported_range, time_per_depth
@@ -68,9 +69,10 @@ def proxy_bars_chart(posterior: Posterior, proxy: Proxy, scale: Timescale) -> Ch
 
 def flux_chart(posterior: Posterior, proxy: Proxy, scale: Timescale, window: float) -> Chart:
     """A concentration times the rate of accumulation."""
+    proxy, length = for_flux(posterior, proxy)
     series = flux_series(posterior, proxy, window)
     ages, table = _envelope(series._replace(values=series.values / scale.factor), scale)
-    label = f"Flux\n{proxy.name} × {_rate_unit(posterior, scale, 'depth/time')}"
+    label = f"Flux\n{proxy.name} × {length}/{scale.duration_unit}"
     y = Axis(label, *padded([0, *table["lo95"], *table["hi95"]]))
     chart = _against_age(posterior, scale, series.positions, ages, y, _ranges(ages, table))
     return chart._replace(title=_window_title(posterior, window))
@@ -179,4 +181,5 @@ def _rate_axis(posterior: Posterior, scale: Timescale, unit: RateUnit, table: pd
 
 
 def _window_title(posterior: Posterior, window: float) -> str:
-    return f"Mean over {window:g} {posterior.problem.depth_unit}"
+    unit = posterior.problem.depth_unit
+    return f"Mean over {window:g} {unit}{'s' * (unit.endswith(' unit') and window != 1)}"

@@ -1,5 +1,6 @@
 """Proxies, rates and fluxes on the time axis, with the uncertainty of their ages."""
 
+import re
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,13 +10,14 @@ from agedepth.errors import InputError
 from agedepth.posterior.queries import ages_at, time_per_depth
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import QUANTILES
-from agedepth.units import Floats
+from agedepth.units import METRES_PER_UNIT, Floats
 
 RateUnit = Literal["time/depth", "depth/time"]
 
 _BLOCK = 1_000_000  # values worked out at once, which bounds the memory
 _CURVES = 1000
 _LEAST_COVER = 0.5
+_VOLUME = re.compile(r"(?<![a-z])(?:([cm]?m) ?\^?[-−⁻]?[3³]|cc|ml)(?![a-z\d])", re.IGNORECASE)
 
 
 class Proxy(NamedTuple):
@@ -65,6 +67,20 @@ def proxy_series(posterior: Posterior, proxy: Proxy) -> Series:
     depths = posterior.problem.section.downward(positions)
     zones = sum((depths > at[:, None] for at in jumps.T), np.zeros(ages.shape))
     return Series(positions, ages, np.broadcast_to(means.to_numpy(), ages.shape), zones)
+
+
+def for_flux(posterior: Posterior, proxy: Proxy) -> tuple[Proxy, str]:
+    """A concentration ready to be multiplied by the fit's rates, and the rate's length in the flux.
+
+    If its name gives a volume, as "grains/cm³" does, the length is that of the volume.
+    """
+    given = posterior.problem.depth_unit
+    lengths = {length.lower() or "cm" for length in _VOLUME.findall(proxy.name)}
+    if len(lengths) != 1 or given not in METRES_PER_UNIT:
+        return proxy, given
+    (length,) = lengths
+    factor = METRES_PER_UNIT[given] / METRES_PER_UNIT[length]
+    return proxy._replace(values=factor * proxy.values), length
 
 
 def flux_series(posterior: Posterior, proxy: Proxy, window: float) -> Series:

@@ -106,12 +106,14 @@ function drawHeading(svg, chart, width) {
   }
   let left = Infinity;
   for (const [label, mark] of new Map(chart.marks.filter((m) => m.label).map((m) => [m.label, m]))) {
-    const length = 36 + LETTER * label.length;
-    if (left + length > width) [left, top] = [8, top + LINE + 2];
+    const text = add(svg, "text", {}, label);
+    const length = 39 + text.getComputedTextLength();
+    if (left + length - 14 > width) [left, top] = [8, top + LINE + 2];
     const thin = ["line", "rule", "dots"].includes(mark.kind);
     const d = thin ? `M${left} ${top - 8}h20` : `M${left} ${top - 13}h20v10h-20Z`;
     add(svg, "path", { d, ...paintOf(mark, svg) });
-    add(svg, "text", { x: left + 25, y: top - 4 }, label);
+    text.setAttribute("x", left + 25);
+    text.setAttribute("y", top - 4);
     left += length;
   }
   return top;
@@ -143,8 +145,8 @@ function drawChart(figure, chart, axesHeight) {
   let frame = upright.length ? `M${box.left} ${box.top}V${box.bottom}` : `M${box.left} ${box.bottom}`;
   frame += `H${box.right}`;
   const longest = Math.max(...ticksOf(chart.x, 10).map(([, label]) => label.length), 3);
-  const room = (box.right - box.left) / (LETTER * longest + 16);
-  for (const [value, label] of ticksOf(chart.x, Math.max(2, Math.min(10, Math.floor(room))))) {
+  const room = (box.right - box.left) / (LETTER * longest + 10);
+  for (const [value, label] of ticksOf(chart.x, Math.max(2, Math.min(10, room)))) {
     frame += `M${x(value)} ${box.bottom}v4`;
     add(page, "text", { class: "x", x: x(value), y: box.bottom + 17, "text-anchor": "middle" }, label);
   }

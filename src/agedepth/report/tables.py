@@ -8,6 +8,7 @@ import pandas as pd
 
 from agedepth.formats.output import csv_text
 from agedepth.plots.age_depth_chart import measurement
+from agedepth.plots.chart import depth_label
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.timescale import decimals_for
 from agedepth.report.wording import as_text, as_title
@@ -60,7 +61,7 @@ def ages_table(posterior: Posterior, table: pd.DataFrame) -> Table:
         if posterior.internal:
             cells += _estimate(row.median_internal, row.lo95_internal, row.hi95_internal, decimals)
         rows.append((cells, getattr(row, "extrapolated", False)))
-    headings = [posterior.problem.dates.axis.capitalize(), "Median", "68% range", "95% range"]
+    headings = [depth_label(posterior), "Median", "68% range", "95% range"]
     headings += ["Without systematic errors", "95% range"] * bool(posterior.internal)
     return _table("ages", table, headings, rows)
 
@@ -68,7 +69,7 @@ def ages_table(posterior: Posterior, table: pd.DataFrame) -> Table:
 def dates_table(posterior: Posterior, table: pd.DataFrame) -> Table:
     """From `date_table`. Doubtful dates are marked."""
     decimals = decimals_for(float((table["modelled_hi95"] - table["modelled_lo95"]).median()))
-    headings = ["ID", posterior.problem.dates.axis.capitalize(), "Measured", "Curve"]
+    headings = ["ID", depth_label(posterior), "Measured", "Curve"]
     headings += ["Unmodelled", "95% range", "Modelled", "95% range", "Residual", "Outlier"]
     further = [name for name in posterior.draws.date_columns if name != "residual"]
     headings += map(as_title, further)
