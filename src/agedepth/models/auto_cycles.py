@@ -30,14 +30,16 @@ from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT, Floats
 _VARIATION = 2.2  # how far the local rate may pass what the dates allow of the mean
 _FURTHEST = 6.0  # from the dates' typical rate, either way
 _PARTS = 5
+_LEAST_DATED = 0.025
 _ROUGH_CURVES = 1000
 _PILOT = Sampling(chains=4, draws=_ROUGH_CURVES // 4, max_iterations=2500)
 _FORCED = " The record is used all the same, as asked: if it is noise, these ages are too certain."
 
 
 def gives_a_rate(problem: Problem) -> bool:
-    """Whether the dates lie at more than one depth."""
-    return bool(np.ptp(problem.section.without_slumps(problem.date_depths)) > 0)
+    """Whether the dates lie far enough apart to say something of the whole section's rate."""
+    dated, whole = map(problem.section.without_slumps, (problem.date_depths, problem.extent))
+    return bool(np.ptp(dated) > _LEAST_DATED * np.ptp(whole))
 
 
 def with_records_settled(problem: Problem, rates: Rates | None) -> Problem:
@@ -53,7 +55,7 @@ def with_records_settled(problem: Problem, rates: Rates | None) -> Problem:
         return settle_records(problem, unit, rates[0])
     if not gives_a_rate(problem):
         raise InputError(
-            "Without dates at two depths, the range of rates must be given, in m/Myr: "
+            "Without dates at two depths well apart, the range of rates must be given, in m/Myr: "
             "--rates 5:20 on the command line, ad.Auto(rates=(5, 20)) in Python."
         )
     per_rate = METRES_PER_UNIT[unit] * 1e6 / YEARS_PER_UNIT[problem.dates.age_unit]
@@ -77,7 +79,7 @@ def sample_cycles(
     if check_signal and not detection.detected:
         if not gives_a_rate(problem):
             raise InputError(
-                f"{signal.verdict} With no dates at two depths either, nothing gives the rate. "
+                f"{signal.verdict} With no dates well apart either, nothing gives the rate. "
                 "Check the range of rates and the targets, or add dates."
             )
         dated = sample_dates(problem, run)

@@ -9,9 +9,10 @@ from scipy.special import gammainc, ndtr, softmax
 from agedepth.models import auto_prior as hyper
 from agedepth.models import survey
 from agedepth.models.cycle_frame import Frame
+from agedepth.tuning.chain import Chain
 from agedepth.tuning.echoes import Echoes
 from agedepth.tuning.reading import Reading
-from agedepth.tuning.search import FINE, Detection
+from agedepth.tuning.search import FINE, THRESHOLD, Detection
 from agedepth.tuning.timeline import Gap, Integral
 from agedepth.units import Floats
 
@@ -21,6 +22,7 @@ OFFSETS = 0.0, -1 / 3, 1 / 3
 _SOUGHT_GAPS = 1.0
 _SOUGHT_GAP_MYR, _SOUGHT_GAP_SD = 0.15, 1.2
 _MOST_STRETCHES = 7
+_BEYOND_DOUBT = 12.0  # a log Bayes factor
 _DRIFT_OF_A_BLOCK = 0.02  # roughly what cycles leave uncertain of its duration
 
 
@@ -28,6 +30,7 @@ class Case(NamedTuple):
     """One reading, on one set of blocks, with one error in the targets' frequencies."""
 
     reading: Reading
+    chain: Chain
     gaps: list[Gap]
     stretch: float
     jitter: float  # the sd of further stretching, draw by draw
@@ -64,10 +67,20 @@ class Cases:
                 even = reading.chain.log_evidence.sum() - own.chain.log_evidence.sum()
                 gaps = self._gaps(own)
                 cases += [
-                    Case(own, gaps, stretch, jitter, log_prior + even)
+                    Case(own, own.chain, gaps, stretch, jitter, log_prior + even)
                     for stretch, log_prior in zip(stretches, log_priors, strict=True)
                 ]
+        if THRESHOLD < self.detection.log_bayes_factor < _BEYOND_DOUBT:
+            cases.append(self._only_noise())
         return cases
+
+    def _only_noise(self) -> Case:
+        """That the records are noise after all, at the odds that the test gave."""
+        best = self.detection.readings[0]
+        chain, count = best.chain.without_cycles(), len(OFFSETS) if self.find_hiatuses else 1
+        against = best.chain.log_evidence.sum() - chain.log_evidence.sum() + np.log(count)
+        log_prior = against - self.detection.log_bayes_factor
+        return Case(best, chain, self._gaps(best, phases=False), 1.0, 0.0, log_prior)
 
     def _stretches(self, reading: Reading) -> tuple[Floats, float, Floats]:
         """Values of the error in the frequencies, as closely spaced as the dates can tell apart."""
@@ -86,7 +99,7 @@ class Cases:
         jitter = sd * np.sqrt(max(1 - prior @ nodes**2, 0.02))
         return np.exp(sd * nodes), min(jitter, 0.6 * resolution(self.date_sd**2)), np.log(prior)
 
-    def _gaps(self, reading: Reading) -> list[Gap]:
+    def _gaps(self, reading: Reading, phases: bool = True) -> list[Gap]:
         layout, frame, echoes = reading.layout, self.frame, Echoes(reading)
         time = frame.span * float(np.median(reading.path[0][layout.recorded]))
         expected, usual, sd = hyper.GAPS_EXPECTED, hyper.GAP_SHARE * time, hyper.GAP_LOG_SD
@@ -107,12 +120,16 @@ class Cases:
             else:
                 weight = Integral(nodes, share * undeclared)
             if (
-                block
+                phases
+                and block
                 and (sure or self.find_hiatuses)
                 and layout.recorded[block - 1 : block + 1].all()
             ):
                 middles = (weight.nodes[1:] + weight.nodes[:-1]) / 2
-                ratio = np.interp(middles, echoes.durations, echoes.ratio(block), right=1)
+                ratio = echoes.ratio(block)
+                ratio = np.interp(middles, echoes.durations, ratio, right=1) / (
+                    1 if sure else echoes.counted_twice(block, ratio)
+                )
                 weight = Integral(
                     weight.nodes, np.append(0, np.cumsum(np.diff(weight.values) * ratio))
                 )

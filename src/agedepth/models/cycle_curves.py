@@ -98,7 +98,7 @@ class Curves:
         ages += np.vstack(
             [
                 one.paths.top[:, :1]
-                + solving.settling_times(one.paths, one.case.reading.chain, places, self.rng)
+                + solving.settling_times(one.paths, one.case.chain, places, self.rng)
                 for one in self.drawn
             ]
         )

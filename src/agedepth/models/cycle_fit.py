@@ -127,7 +127,7 @@ class CycleFit:
             )
             windows = solving.windows_around(top, base, layout.hiatuses, youngest)
             timeline = Timeline(
-                case.reading.chain, case.stretch, dates, case.gaps, windows, solving.ROUGH_CELLS
+                case.chain, case.stretch, dates, case.gaps, windows, solving.ROUGH_CELLS
             )
             timeline, paths, log_evidence = solving.closed_in(timeline, youngest, rng)
             densities = self._densities(self.links.stand_ins, self._dated(case, paths))

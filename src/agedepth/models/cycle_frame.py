@@ -17,9 +17,10 @@ from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT, Floats
 
 _BEYOND = 2.0
 _APART = 1e-7
-# A random walk with this variance over the dated span has an amplitude of 0.75. That is high in
+_WELL_DATED = 0.8
+# A random walk with this variance over the dated span has an amplitude of 0.9. That is high in
 # the prior for dates alone, whose ranges are set by the roughest curves that it allows.
-_WANDER = 7.5 * 0.75**2
+_WANDER = 7.5 * 0.9**2
 
 
 def wander_over(span: float) -> Wander:
@@ -86,7 +87,7 @@ class Frame:
         breaks = self.places(np.array([b.depth for b in problem.section.breaks])) + self.hair / 2
         is_hiatus = np.array([b.hiatus is not None for b in problem.section.breaks], bool)
         top, base = self.places(np.array(problem.extent))
-        span = max(float(np.ptp(self.dated)), self.span / 2)
+        span = self.span if np.ptp(self.dated) > _WELL_DATED * self.span else self.span / 2
         return Ground(
             [
                 Series.of(cycles.with_trend().prepared(problem.section), cycles.targets, rates[1])

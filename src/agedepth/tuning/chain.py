@@ -212,6 +212,12 @@ class Chain:
         penalty = 10.0 * ((log_rate < low) | (log_rate > high))
         return replace(self, scores=Scores(fresh - penalty, carried - penalty[:, None], quiet - 10))
 
+    def without_cycles(self) -> "Chain":
+        """The same if the records are noise throughout."""
+        fresh, carried, quiet = self.scores
+        never = np.broadcast_to(-np.inf, fresh.shape), np.broadcast_to(-np.inf, carried.shape)
+        return replace(self, scores=Scores(*never, quiet))
+
     @cached_property
     def _fresh(self) -> Floats:
         scores = np.repeat(self.scores.quiet[:, None], len(self.lattice.log_rate), axis=1)

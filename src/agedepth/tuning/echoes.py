@@ -41,6 +41,15 @@ class Echoes:
         trust = _TRUST * self.reading.path[1][max(block - 2, 0) : block + 2].min()
         return 1 - trust + trust * np.exp(np.minimum(log_ratio, 200))
 
+    def counted_twice(self, block: int, ratio: Floats) -> float:
+        """By how much `ratio` would make a gap of no length likelier than no gap.
+
+        The chain forgets the phases only for the block below a gap, so what the blocks after that
+        say of them is in its scores already.
+        """
+        fresh, carried, _ = self.reading.chain.scores
+        return max(1.0, ratio[0] / np.exp(max(carried[block].max() - fresh[block].max(), 0)))
+
     @property
     def _period(self) -> float:
         return 1 / max(signal.frequency.max() for signal in self.reading.signals)

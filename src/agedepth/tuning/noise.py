@@ -90,16 +90,14 @@ class Blocks:
         """Each block's log-likelihood as noise, whose kind may change now and then."""
         return _switching(self._noise_scores)
 
-    def longer_memory(self, edges: Floats) -> float:
-        """What noise gains by a far longer filter, as it does in a smoothed record."""
+    def longer_memory(self, edges: Floats) -> Floats:
+        """What each block gains by a far longer filter, as in a smoothed record."""
         order = self.series.order
         longer = Blocks.of(self.series, edges, self.cut.broken, _LONGER * order)
         if longer.counts.sum() < _LONGER * order * _POINTS_A_TERM:
-            return 0.0
-        short, long = (
-            longer.noise_score(*longer.best_noise(n)).sum() for n in (order, _LONGER * order)
-        )
-        return float(long - short - (_LONGER - 1) * order)
+            return np.zeros(len(self.counts))
+        short, long = (longer.noise_score(*longer.best_noise(n)) for n in (order, _LONGER * order))
+        return long - short - (_LONGER - 1) * order * longer.counts / longer.counts.sum()
 
     def or_as(self, taps: Floats, sd: float) -> Floats:
         """The same with one more kind of noise."""

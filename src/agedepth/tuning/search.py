@@ -12,8 +12,8 @@ from agedepth.tuning.reading import Reading, path_of
 from agedepth.tuning.signal import Signal
 from agedepth.units import Floats
 
-THRESHOLD = float(np.log(100))
-"""The log Bayes factor at which cycles count as detected: odds of 100 to 1."""
+THRESHOLD = float(np.log(3))
+"""The log Bayes factor at which cycles count as detected. Noise passes it once or twice in 100."""
 
 FINE = 6
 _SCOUTING = 3
@@ -42,18 +42,16 @@ class Detection:
         """For cycles at any rates in the range, against noise alone."""
         best = self.readings[0]
         fitted = sum(len(signal.variance) + 1 for signal in best.signals)
-        as_noise = 0.0
+        as_noise, cyclic = 0.0, best.path[1]
         for signal, blocks, weights in zip(
             best.signals, best.layout.blocks, best.layout.independence, strict=True
         ):
             if blocks.counts.any():
-                own = max(
-                    signal.quiet(blocks).sum(),
-                    signal.as_noise(blocks, 1 / self.rate),
-                    blocks.longer_memory(best.layout.edges),
-                    0,
-                )
-                as_noise += own * np.average(weights, weights=blocks.counts)
+                # Other kinds of noise would serve both sides alike where the cycles pause.
+                quiet, edges = signal.quiet(blocks), best.layout.edges
+                others = signal.as_noise(blocks, 1 / self.rate, cyclic), blocks.longer_memory(edges)
+                gains = [quiet, *(cyclic * other + (1 - cyclic) * quiet for other in others)]
+                as_noise += max(*(gains @ weights), 0)
         return float(best.chain.log_evidence.sum() - as_noise - _COST_OF_A_BAND * fitted)
 
     @property

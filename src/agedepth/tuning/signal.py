@@ -181,8 +181,8 @@ class Signal:
         )
         return unpack(found.x / scale)
 
-    def as_noise(self, blocks: Blocks, slowness: float) -> float:
-        """The log-likelihood if the slow cycles are broad humps in the spectrum and no more.
+    def as_noise(self, blocks: Blocks, slowness: float, weight: Floats) -> Floats:
+        """What each block gains if the slow cycles are broad humps in the spectrum and no more.
 
         An autoregression cannot shape the lowest frequencies. Over a long record of noise, cycles
         would gain evidence just by mending that.
@@ -190,13 +190,14 @@ class Signal:
         targets, length = self.targets, np.median(blocks.cut.length[blocks.counts > 0])
         slow = targets.frequency * slowness * length < 1
         if not slow.any():
-            return -np.inf
+            return np.zeros(len(blocks.counts))
         humps = Targets(targets.frequency[slow], list(compress(targets.cycle, slow)))
-        noise = Signal.guess(blocks, slowness, humps)
+        variance = self.variance[np.unique(bands(targets)[slow])]
         path = np.full(len(blocks.counts), slowness)
+        noise = replace(self, targets=humps, variance=variance, blurred=True)
         for _ in range(2):
-            noise = replace(noise, blurred=True).fitted(blocks, path, np.ones(len(path)))
-        return float((noise.follow(blocks, path)[0] - blocks.without_cycles).sum())
+            noise = noise.fitted(blocks, path, weight)
+        return noise.follow(blocks, path)[0] - blocks.without_cycles
 
     def shifted(self, blocks: Blocks, slowness: Floats, weight: Floats) -> "Signal":
         """With the precession constant that suits the ratios between the cycles."""
