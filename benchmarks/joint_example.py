@@ -7,6 +7,8 @@ The core is 300 cm long and was taken in 2015. Its rate wanders, and its top is 
 
 import sys
 import time
+import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -77,10 +79,12 @@ def write() -> None:
 
 
 def cpu_seconds(evidence: list, seeds: range) -> float:
-    """The mean over seeds, after a first fit that loads the kernels."""
-    ad.fit(evidence, seed=0, progress=False)
+    """The mean over seeds, after a short fit that loads the kernels."""
+    fit = partial(ad.fit, evidence, section=ad.Section(coring_year=YEAR), progress=False)
+    with warnings.catch_warnings(action="ignore", category=ad.ConvergenceWarning):
+        fit(sampling=ad.Sampling(draws=20, max_iterations=100))
     start = time.process_time()
-    assert all(ad.fit(evidence, seed=seed, progress=False).converged for seed in seeds)
+    assert all(fit(seed=seed).converged for seed in seeds)
     return (time.process_time() - start) / len(seeds)
 
 
@@ -96,13 +100,14 @@ def measure() -> None:
     carbon = table.query("curve != 'calendar'")
     bulk = carbon["reservoir_group"].notna()
     plain = carbon.iloc[:, :5].assign(delta_r=300 * bulk, delta_std=200 * bulk)
+    pre_bomb = plain.query("age > 0")
     cases = {
         "all evidence": [dates, lead, counts, water],
-        "radiocarbon with the shared offset": [ad.read_dates(carbon, postbomb="nh1"), water],
-        "radiocarbon with independent offsets": [ad.read_dates(plain, postbomb="nh1")],
+        "its radiocarbon dates alone": [ad.read_dates(plain, postbomb="nh1")],
+        "those, less the two post-bomb dates": [ad.read_dates(pre_bomb)],
     }
     for name, evidence in cases.items():
-        print(f"{name}: {cpu_seconds(evidence, range(1, 9)):.2f} s")
+        print(f"{name}: {cpu_seconds(evidence, range(1, 5)):.2f} s", flush=True)
 
 
 if __name__ == "__main__":

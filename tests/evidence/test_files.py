@@ -82,6 +82,47 @@ def test_a_long_series_keeps_its_total_and_its_error():
         ad.read_counts(pd.DataFrame(table).assign(error=5))
 
 
+@pytest.mark.parametrize(
+    ("heading", "options", "in_ka"),
+    [("varves", {}, 0.08), ("duration", {}, 80), ("cycles", {"period": 21}, 1680)],
+)
+def test_counted_layers_are_years_whatever_the_unit_of_the_dates(heading, options, in_ka):
+    table = pd.DataFrame({"top": [1], "base": 2, heading: 80, "error": 4})
+    counts = ad.read_counts(table, **options).in_units(None, "ka")
+    assert (*counts.duration, *counts.error) == pytest.approx((in_ka, in_ka / 20))
+    with pytest.raises(ad.InputError, match="period="):
+        ad.read_counts(table.rename(columns={heading: "cycles"}))
+
+
+@pytest.mark.parametrize(
+    ("heading", "ages"),
+    [
+        ("cal BP", [1900, 2000, 2300]),
+        ("age (ka)", [1.9, 2, 2.3]),
+        ("year CE", [50, -50, -350]),
+        ("year BC/AD", [50, -51, -351]),
+        ("age (b2k)", [1950, 2050, 2350]),
+    ],
+)
+def test_a_density_is_read_on_any_calendar(heading, ages):
+    level = ad.read_density(pd.DataFrame({heading: ages, "probability": [0, 1, 0]}), depth=5)
+    assert level.in_unit("yr").ages == pytest.approx([1900, 2000, 2300])
+
+
+@pytest.mark.parametrize(
+    ("heading", "message"), [("14C age", "calendar ages"), ("year", "either way"), ("x", "needs")]
+)
+def test_a_density_of_unclear_ages_is_refused(heading, message):
+    with pytest.raises(ad.InputError, match=message):
+        ad.read_density(pd.DataFrame({heading: [1, 2, 3], "density": [0, 1, 0]}), depth=5)
+
+
+def test_calibrating_a_table_leaves_its_limits_out(tmp_path):
+    (tmp_path / "dates.csv").write_text("id,age,error\nfinite,900,30\ninfinite,>45000,\n")
+    result = CliRunner().invoke(app, ["calibrate", str(tmp_path / "dates.csv")])
+    assert "Limits left out: 1" in result.output and "infinite" not in result.output
+
+
 def test_the_example_runs_repeats_and_loads_whole(tmp_path):
     first = ad.run(ad.example_file("joint.toml"), tmp_path / "first", progress=False)
     assert first.converged
@@ -92,15 +133,25 @@ def test_the_example_runs_repeats_and_loads_whole(tmp_path):
     pd.testing.assert_frame_equal(
         loaded.posterior.problem.lead.table, first.posterior.problem.lead.table
     )
+    drawn = {"lead210": loaded.figure("lead210"), "reservoirs": loaded.figure("reservoirs")}
+    assert drawn["reservoirs"].axes[0].lines[-1].get_xdata() == pytest.approx(
+        [offset["median"]] * 9, abs=3
+    )
+    assert len(drawn["lead210"].axes[0].lines[-1].get_xdata()) == 14
+    assert {"Lead-210 slice", "Counted interval ± 2σ"} <= {
+        text.get_text() for text in loaded.plot().axes[0].get_legend().get_texts()
+    }
     assert {"lead210.csv", "counts.csv"} <= {path.name for path in (tmp_path / "first").iterdir()}
 
 
 def test_the_command_takes_every_kind_and_its_run_file_repeats_it(tmp_path):
+    (tmp_path / "bead.csv").write_text("cal BP,density\n200,0\n300,1\n420,0\n")
     arguments = [
         *("fit", "--lead210", ad.example_file("joint_lead210.csv"), "--coring-year", 2015),
         *("--read-lead210", "radium=constant", "--interval", "40:50:80:4", "--model", "bacon"),
         *("--level", "60:id=ash,age=480,minus=10,plus=30", "--level", "70:older_than=500"),
         *("--level", "55:id=coin,ages=380+420+470,density=0+1+0", "--thick", 4, "--seed", 1),
+        *("--level", f"45:file={tmp_path / 'bead.csv'}", "--level", "65:between=400:700"),
         *("--reservoir", "reworking:mean=10,sd=5,dates=coin", "--max-iterations", 2100),
         *("--systematic", "clock:percent=5,dates=ash+coin", "--out", tmp_path / "first"),
     ]
@@ -111,3 +162,4 @@ def test_the_command_takes_every_kind_and_its_run_file_repeats_it(tmp_path):
     pd.testing.assert_frame_equal(first.summary(), again.summary())
     ages = pd.read_csv(tmp_path / "first/ages.csv").set_index("depth")
     assert ages.loc[60, "sd_internal"] < ages.loc[60, "sd"]
+    assert "Without systematic errors" in (tmp_path / "first/report.html").read_text("utf-8")

@@ -137,6 +137,21 @@ def test_an_offset_may_vary_with_depth(how, offsets):
     assert fit.dates()["reservoir_median"].dropna().tolist() == pytest.approx(offsets, abs=15)
 
 
+def test_a_drifting_offset_matches_gaussian_regression():
+    depths, offsets = np.arange(0, 101, 20), np.array([150, 260, 300, 420, 390, 520])
+    leaves = [bed(depth, 1000 + 20 * depth, 0) for depth in depths]
+    bulk = [
+        ad.Level(id=f"bulk{depth}", depth=depth, age=1000 + 20 * depth + offset, error=60)
+        for depth, offset in zip(depths, offsets, strict=True)
+    ]
+    water = ad.Reservoir("w", dates=[b.id for b in bulk], mean=300, sd=80, drift=70, length=40)
+    found = ad.fit([*leaves, *bulk, water], NORMAL, seed=1).parameters().filter(like="_w_", axis=0)
+    prior = 80**2 + 70**2 * np.exp(-(((depths[:, None] - depths) / 40) ** 2) / 2)
+    gain = prior @ np.linalg.inv(prior + 60**2 * np.eye(6))
+    assert found["mean"].tolist() == pytest.approx(300 + gain @ (offsets - 300), abs=4)
+    assert found["sd"].tolist() == pytest.approx(np.diag(prior - gain @ prior) ** 0.5, rel=0.07)
+
+
 def test_systematic_errors_cancel_within_a_group_and_not_between_groups():
     table = pd.DataFrame(
         {"id": list("abcd"), "depth": [0, 10, 90, 100], "age": [94, 94.4, 98, 98.4]}
@@ -152,6 +167,7 @@ def test_systematic_errors_cancel_within_a_group_and_not_between_groups():
         (np.hypot(0.01, 0.0283), 0.01), rel=0.07
     )
     assert fit.duration(0, 10).std() == pytest.approx(0.01 * 2**0.5, rel=0.07)
+    assert fit.internal.duration(10, 90).std() == pytest.approx(0.01 * 2**0.5, rel=0.07)
     between = np.linalg.norm([0.01, 0.01, 0.0283, 0.049])
     assert fit.duration(10, 90).std() == pytest.approx(between, rel=0.07)
 

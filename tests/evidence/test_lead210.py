@@ -73,6 +73,19 @@ def test_faulty_tables_are_refused(changes, message):
         ad.read_lead210(exact_table(**changes))
 
 
+@pytest.mark.parametrize("own", [{"Remarks": "checked"}, {"LOI": 20.0, "LOI error": 2.0}])
+def test_a_users_own_columns_are_not_taken_for_plums(own):
+    plain, further = exact_table(), exact_table(**own)
+    for table in (plain, further):
+        table.insert(0, "id", "x")
+    pd.testing.assert_frame_equal(ad.read_lead210(plain).table, ad.read_lead210(further).table)
+
+
+def test_activities_given_as_dates_are_sent_to_their_reader():
+    with pytest.raises(ad.InputError, match="--lead210"):
+        ad.read_dates(exact_table())
+
+
 def test_excess_activity_is_not_taken_for_the_total():
     table = exact_table().rename(columns={"210Pb": "210Pb excess"})
     with pytest.raises(ad.InputError, match="gives the activity"):

@@ -10,6 +10,7 @@ import numpy as np
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.outliers import DEFAULT_PRIOR
+from agedepth.evidence.shapes import TwoPiece
 from agedepth.units import YEARS_PER_UNIT, Floats
 
 OUTLIER_SCALE = 6.0
@@ -84,10 +85,12 @@ class ScatteredDates:
         variance = self._widened(ages, stated, scatter)
         log_sound = -(misfit**2 / variance + np.log(2 * np.pi * variance)) / 2
         for row, analyses in dates.analyses.items():
-            # A summed or uniform date keeps its shape until scatter or thickness blurs it.
-            sharp = variance[..., row, :] < _BLURRED * stated[row]
-            own = analyses.log_density(self.likelihood.shifted(ages)[row])
-            log_sound[..., row, :] = np.where(sharp, own, log_sound[..., row, :])
+            at, widening = self.likelihood.shifted(ages)[row], variance[..., row, :] / stated[row]
+            if isinstance(analyses, TwoPiece):
+                log_sound[..., row, :] = analyses.log_widened(at, np.sqrt(widening))
+            else:  # Any other shape is kept until scatter or thickness blurs it.
+                own = analyses.log_density(at)
+                log_sound[..., row, :] = np.where(widening < _BLURRED, own, log_sound[..., row, :])
         scale = OUTLIER_SCALE * np.sqrt(variance)
         wild = scale / (np.pi * (scale**2 + misfit**2))
         if (limits := self.likelihood.limits).any():

@@ -87,6 +87,10 @@ class TwoPiece(Shape):
         area = np.sqrt(np.pi / 2) * (self.minus + self.plus)
         return -(self.residuals(ages) ** 2) / 2 - np.log(area)
 
+    def log_widened(self, ages: Floats, factor: Floats) -> Floats:
+        """The log density if both errors were so many times as large."""
+        return self.log_density(self.age + (ages - self.age) / factor) - np.log(factor)
+
     def residuals(self, ages: Floats) -> Floats:
         """In the error of the side that each age is on."""
         return (self.age - ages) / np.where(ages > self.age, self.plus, self.minus)

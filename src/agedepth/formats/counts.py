@@ -15,7 +15,7 @@ from agedepth.formats.positions import (
     named_column,
     position_kind,
 )
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.table import Column, Source, Table, Wanted, read_table
 from agedepth.units import YEARS_PER_UNIT, AgeUnit, Floats
 
 MOST_IN_A_SERIES = 60
@@ -34,7 +34,7 @@ class CountOptions(PositionOptions):
 
     age_unit: AgeUnit | None = Field(None, description="Unit of the counts, if not the dates'.")
     sigma: Literal[1, 2] | None = Field(None, description="Whether the errors are 1 or 2 sigma.")
-    period: PositiveFloat = Field(1.0, description="The time that one counted layer takes.")
+    period: PositiveFloat | None = Field(None, description="The time that one counted cycle takes.")
 
 
 def read_counts(source: Source, **options: Any) -> Counts:
@@ -44,13 +44,18 @@ def read_counts(source: Source, **options: Any) -> Counts:
         source: A file or a DataFrame. Intervals have the columns `top`, `base`, `duration` and
             `error`. A floating series has `depth`, and the `count` and `error` from its first row
             to each; the errors of its steps are independent, so their squares add up.
-        **options: `depth_unit`, `age_unit`, `sigma`, `period`, `position_column` or `decimal`.
+        **options: `depth_unit`, `age_unit`, `sigma`, `period`, `position_column`, `sheet` or
+            `decimal`. A `duration` or `period` is in the unit of the dates unless one is stated.
+            What is counted without a `period` is years.
 
     Raises:
         InputError: If the table is faulty or could be read in two ways.
     """
     checked = CountOptions(**options)
-    table = read_table(source, _is_known, decimal=checked.decimal)
+    wanted = Wanted("counts", _has_counts)
+    table = read_table(
+        source, _is_known, decimal=checked.decimal, sheet=checked.sheet, wanted=wanted
+    )
     found = {name: named_column(table, pattern, name) for name, pattern in _NAMES.items()}
     top, base, count, error = found.values()
     if count is None or error is None or (top is None) != (base is None):
@@ -70,23 +75,40 @@ def read_counts(source: Source, **options: Any) -> Counts:
     faults.raise_any()
     faults.add_where(table.rows, np.isnan(values).any(axis=0), "a cell is empty; fill it in")
     faults.raise_any()
-    age_unit = table.agreed("age_unit", checked.age_unit, count, count.heading.age_unit)
-    values[-2:] *= checked.period
+    age_unit = _age_unit(table, count, checked)
+    values[-2:] *= checked.period or 1
     values[-1] *= _error_factor(table, error, age_unit, checked)
     if top:
         faults.add_where(table.rows, values[0] == values[1], "the top and base must differ")
         wrong = values[2:].min(axis=0) <= 0
         faults.add_where(table.rows, wrong, "the duration and its error must be above 0")
-        note = f"Counts: {len(table.rows)} interval(s), with independent errors."
+        what = f"{len(table.rows)} interval(s) with independent errors"
     else:
         values = _steps(table, values, faults)
-        note = f"Counts: a floating series of {len(table.rows)} levels, as {values.shape[1]} steps."
+        what = f"a floating series of {len(table.rows)} levels, as {values.shape[1]} steps"
     faults.raise_any()
+    note = f"Counts: {what}; {values[2].sum():g} {age_unit or 'in the unit of the dates'} in all."
     return Counts(values[0], values[1], values[2], values[3], unit, age_unit, (*table.notes, note))
 
 
 def _is_known(heading: Heading) -> bool:
     return bool(position_kind(heading) or re.fullmatch("|".join(_NAMES.values()), heading.key))
+
+
+def _has_counts(table: Table) -> bool:
+    return any(re.fullmatch(_NAMES["count"], column.heading.key) for column in table.columns)
+
+
+def _age_unit(table: Table, count: Column, options: CountOptions) -> AgeUnit | None:
+    key, headed = count.heading.key, count.heading.age_unit
+    if options.period and headed:
+        raise table.error(f"{count} is already a time; leave out period")
+    stated: AgeUnit | None = table.agreed("age_unit", options.age_unit, count, headed)
+    if key.startswith("cycle") and not (options.period or headed):
+        raise table.error(
+            f"{count} counts cycles; give the time that one takes, as in period=0.405"
+        )
+    return stated or (None if options.period or key == "duration" else "yr")
 
 
 def _error_factor(

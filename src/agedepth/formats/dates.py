@@ -24,6 +24,7 @@ from agedepth.formats.date_numbers import read_numbers
 from agedepth.formats.date_options import DateOptions
 from agedepth.formats.date_rows import date_ids, rows_in_use, rows_of_core
 from agedepth.formats.faults import Faults, listing
+from agedepth.formats.lead210 import holds_activities
 from agedepth.formats.table import Source, Table, Wanted, read_table
 
 __all__ = ["DateOptions", "dates_from_table", "holds_dates", "read_date_table", "read_dates"]
@@ -85,6 +86,11 @@ def holds_dates(table: Table) -> bool:
 def dates_from_table(table: Table, options: DateOptions) -> Dates:
     """The dates in a table that is already read, such as one core's rows of a long table."""
     faults, notes = Faults(table.name), list(table.notes)
+    if holds_activities(table) and not (holds_dates(table) or options.age_column):
+        raise table.error(
+            "it holds lead-210 activities, and no dates; give it as --lead210 FILE on the command "
+            "line, or to read_lead210 in Python"
+        )
     layout = find_layout(table, options)
     in_core = rows_of_core(table, layout, options)
     if len(in_core) > MAX_DATES:
@@ -159,7 +165,7 @@ def _columns_note(layout: Layout) -> str:
     by_number = {column.number: (role, column) for role, column in [*used, *layout.roles.items()]}
     in_order = [by_number[number] for number in sorted(by_number)]
     parts = [
-        role if column.heading.text.lower() == role else f"{role} = {column}"
+        role if column.heading.text.lower() == role else f"{role.rstrip(' 0123456789')} = {column}"
         for role, column in in_order
     ]
     unused = [column for column in layout.extra if not column.is_empty]

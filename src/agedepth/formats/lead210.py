@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from agedepth.evidence.lead210 import MAX_SLICES, Lead210, LeadSettings
-from agedepth.formats.cells import DecimalMark, as_text
+from agedepth.formats.cells import DecimalMark, as_text, is_missing, is_number
 from agedepth.formats.faults import Faults, listing
 from agedepth.formats.headings import Heading
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.table import Column, Source, Table, Wanted, read_table
 from agedepth.units import Floats, convert_lengths
 
 _BQ_PER_KG = {"Bq/kg": 1.0, "mBq/g": 1.0, "Bq/g": 1e3, "dpm/g": 1e3 / 60, "pCi/g": 37.0}
@@ -27,8 +27,8 @@ _ROLES = [
     ("other", r"cs137|137cs|am241|241am|excess|unsupported|xs|^age|year"),
     ("radium_error", rf"(?=.*(226|radium|^(sd)?ra))(?=.*{_ERROR})"),
     ("radium", r"226|radium|^ra$"),
-    ("error", rf"(?!.*(dens|dbd|depth|thick)).*{_ERROR}"),
-    ("activity", r"210|^(total)?(activity|lead|pb)"),
+    ("error", rf"^(?!.*(dens|dbd|depth|thick)).*{_ERROR}"),
+    ("activity", r"210|^(total)?(activity|lead|pb)(?!\d)"),
     ("density", r"^(dry)?(bulk)?dens|^dbd"),
     ("thickness", r"^(slice|sample)?thick"),
     ("top", r"^(depth)?(top|upper|from)"),
@@ -41,6 +41,8 @@ _ROLES = [
 class LeadOptions(LeadSettings):
     """What a table of activities does not say. These overrule its column of settings."""
 
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     activity_unit: Literal["Bq/kg", "mBq/g", "Bq/g", "dpm/g", "pCi/g"] | None = Field(
         None, description="Unit of the activities, if the heading has none. By default, Bq/kg."
     )
@@ -50,6 +52,7 @@ class LeadOptions(LeadSettings):
     mass_per_area: bool = Field(
         False, description="The density column holds each slice's g/cm², as rplum takes it."
     )
+    sheet: str | None = Field(None, description="Name or number of a workbook's sheet.")
     decimal: DecimalMark | None = Field(
         None, description="Decimal mark, for numbers such as 1,234 that read both ways."
     )
@@ -63,14 +66,21 @@ def read_lead210(source: Source, **options: Any) -> Lead210:
             (g/cm³), `210Pb` activity, its `error` and its `thickness`, and optionally an `id`,
             `226Ra` with its error, and Plum's column of settings.
         **options: `sampling_year`, `surface`, `background`, `radium`, `activity_unit`,
-            `depth_unit`, `mass_per_area`, `decimal`, or the priors `supply_mean`, `supply_shape`,
-            `supported_mean` and `supported_shape`.
+            `depth_unit`, `mass_per_area`, `sheet`, `decimal`, or the priors `supply_mean`,
+            `supply_shape`, `supported_mean` and `supported_shape`.
 
     Raises:
         InputError: If the table is faulty or could be read in two ways.
     """
     checked = LeadOptions(**options)
-    table = read_table(source, _is_known, decimal=checked.decimal, max_rows=5 * MAX_SLICES)
+    table = read_table(
+        source,
+        _is_known,
+        decimal=checked.decimal,
+        max_rows=5 * MAX_SLICES,
+        sheet=checked.sheet,
+        wanted=Wanted("lead210", holds_activities),
+    )
     columns = _find_columns(table)
     faults = Faults(table.name)
     numbers = table.numbers({role: c.cells for role, c in columns.items() if role != "id"}, faults)
@@ -84,6 +94,11 @@ def read_lead210(source: Source, **options: Any) -> Lead210:
     frame.insert(0, "id", [name or str(row) for name, row in zip(ids, table.rows, strict=True)])
     notes = (*table.notes, *_notes(table, columns, frame, settings, unit, checked))
     return Lead210(frame, settings, unit, notes)
+
+
+def holds_activities(table: Table) -> bool:
+    """Whether a table has the densities and activities that lead-210 needs."""
+    return {"density", "activity"} <= {_role(column.heading) for column in table.columns}
 
 
 def _role(heading: Heading) -> str | None:
@@ -100,13 +115,14 @@ def _find_columns(table: Table) -> dict[str, Column]:
     named = [(_role(column.heading), column) for column in table.columns]
     order = [*_PLUM_ORDER[: len(named) // 2 * 2], *["settings"] * (len(named) % 2)]
     in_order = 6 <= len(named) <= 9 and all(
-        role in (None, place) or (role, place) == ("error", "radium_error")
-        for (role, _), place in zip(named, order, strict=True)
+        _may_stand(role, column, place) for (role, column), place in zip(named, order, strict=True)
     )
     if in_order:
         return dict(zip(order, table.columns, strict=True))
     found: dict[str, Column] = {}
     for role, column in named:
+        if role == "error" and role in found and column.number > found[role].number + 1:
+            continue  # It follows, and belongs to, some other measurement.
         if role in found:
             raise table.error(f"the {role} could be in {found[role]} or {column}; keep one")
         if role not in (None, "other"):
@@ -123,6 +139,15 @@ def _find_columns(table: Table) -> dict[str, Column]:
             "them 226Ra and 226Ra error"
         )
     return found
+
+
+def _may_stand(role: str | None, column: Column, place: str) -> bool:
+    """Whether a column can be what Plum has there. One of the user's own may follow the sixth."""
+    if role is None and column.heading.text and place == "settings":
+        return is_number(column.cells[0]) and all(map(is_missing, column.cells[3:]))
+    if role is None:
+        return not (column.heading.text and place == "radium")
+    return role == place or (role, place) == ("error", "radium_error")
 
 
 def _slices(

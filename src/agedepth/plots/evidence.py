@@ -51,7 +51,7 @@ def evidence_marks(posterior: Posterior, scale: Timescale) -> Iterator[Mark]:
     if lead := problem.lead:
         middle = (lead.column("top") + lead.column("base")) / 2
         ages = scale.ages(_median_ages(posterior, middle))
-        yield Mark("dots", ages, middle, ORANGE, "Lead-210 slice", 3.0)
+        yield Mark("dots", ages, middle, ORANGE, "Lead-210 slice", 4.5)
     if counts := problem.counts:
         # A count floats, so it hangs from the median age at its top.
         young = _median_ages(posterior, counts.top, older_side=True)

@@ -11,7 +11,7 @@ from agedepth.evidence.counts import Counts, join_counts
 from agedepth.evidence.dates import CALENDAR, Dates, join_dates
 from agedepth.evidence.lead210 import Lead210
 from agedepth.section import Section
-from agedepth.units import PRESENT_CE, YEARS_PER_UNIT, Floats
+from agedepth.units import METRES_PER_UNIT, PRESENT_CE, YEARS_PER_UNIT, Floats
 
 SURFACE_ID = "surface"
 
@@ -24,7 +24,7 @@ def with_lead(
         raise InputError("A fit takes one table of lead-210. Join the slices into one.")
     if "height" in (section.axis, dates and dates.axis):
         raise InputError("Lead-210 needs depths below the surface, but the positions are heights.")
-    lead = leads[0].in_unit((dates and dates.depth_unit) or leads[0].depth_unit)
+    lead = leads[0].in_unit(_common_unit(dates, leads[0].depth_unit) or leads[0].depth_unit)
     year = _sampling_year(lead, dates, section)
     lead = replace(lead, settings=lead.settings.model_copy(update={"sampling_year": year}))
     age = (PRESENT_CE - year) / YEARS_PER_UNIT[dates.age_unit if dates else "yr"]
@@ -45,6 +45,16 @@ def with_lead(
             )
     section = section.model_copy(update={"coring_year": year})
     return lead, replace(surface, depth_unit=lead.depth_unit), section
+
+
+def _common_unit(dates: Dates | None, other: str | None) -> str | None:
+    unit = (dates and dates.depth_unit) or other
+    if other and unit not in METRES_PER_UNIT:
+        raise InputError(
+            f"The dates' depths are in {unit!r} and other evidence is in {other}. Give the dates "
+            f"one of these as depth_unit: {', '.join(METRES_PER_UNIT)}."
+        )
+    return unit
 
 
 def _sampling_year(lead: Lead210, dates: Dates | None, section: Section) -> float:
@@ -86,7 +96,7 @@ def _with_surface(dates: Dates, surface: Dates) -> Dates:
 
 def with_counts(parts: Sequence[Counts], dates: Dates, section: Section) -> Counts:
     """All counted intervals as one, in the dates' units."""
-    unit = dates.depth_unit or next((part.depth_unit for part in parts if part.depth_unit), None)
+    unit = _common_unit(dates, next((part.depth_unit for part in parts if part.depth_unit), None))
     converted = [part.in_units(unit, dates.age_unit) for part in parts]
     counts = join_counts(converted, upwards=section.axis == "height")
     tops, bases = section.downward([counts.top, counts.base])
