@@ -9,6 +9,8 @@ from .api.oxcal import ScriptFit as ScriptFit
 from .api.oxcal import fit_oxcal as fit_oxcal
 from .api.run import example_file as example_file
 from .api.run import run as run
+from .batch.results import Batch as Batch
+from .batch.run import fit_batch as fit_batch
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import ExtrapolationWarning as ExtrapolationWarning
 from .errors import InputError as InputError
