@@ -24,8 +24,8 @@ MAX_VALUES = 200_000_000
 # Sampling goes on past the limits, so that they also hold between the depths that are checked.
 _R_HAT_AIM = 1.008
 _ESS_AIM = 1250
-_ESS_PLAN = 2700
-_NEAR, _ESS_PLAN_NEAR = 600, 2000
+_ESS_PLAN = 2000
+_WIDEST_STRIDE = 4
 _MOST_GROWTH = 12
 _PARAMETER_LENIENCY = 3  # the promise is for ages; a parameter needs a third as many draws
 _LOCAL_SHARE = 3
@@ -162,17 +162,7 @@ def sample_until_converged(
         judged = Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
         if not plan.first and (too_few or _meets(judged, _R_HAT_AIM, _ESS_AIM)):
             break
-        # Chains that disagree have as few effective draws as would explain that.
-        explained = 4 * len(chains) / np.maximum(judged.r_hat - 1, 1e-9)
-        ess = np.minimum.reduce([judged.ess_bulk, judged.ess_tail, explained])
-        wanted = min(_ESS_PLAN, 0.9 * len(chains) * draws)
-        # A round that came near is thinned to half, and only the other half is drawn anew.
-        kept = draws // 2 if plan.draws == draws and not plan.first and ess.min() > _NEAR else 0
-        if kept:
-            growth = np.maximum(2 / (4 * ess / _ESS_PLAN_NEAR - 1), 1)
-        else:
-            growth = np.minimum(wanted * out.shape[1] / (ess * draws), _MOST_GROWTH)
-        needed = _spread(effort * (growth if plan.first else np.maximum(growth, 1)), ages)
+        kept, needed = _plan_round(judged, effort, plan if plan.first else None, run.sampling, ages)
         following = _affordable(needed, workload, draws - kept, sweeps_left - iterations, work_left)
         cut_short = following.thinning < repeats_for(needed, workload).max()
         if plan.first:
@@ -181,9 +171,39 @@ def sample_until_converged(
             cut_short and following.thinning <= plan.thinning
         ):
             break
-        out[:, :kept] = out[:, 1 : 2 * kept : 2]
-        plan, effort = following, np.ceil(np.minimum(needed, 2 * following.thinning))
+        given = np.ceil(np.minimum(needed, 2 * following.thinning))
+        if kept:
+            out[:, :kept] = out[:, :: draws // kept][:, :kept]
+            given = effort + given * following.draws / draws
+        plan, effort = following, given
     return Sample(revealed, Diagnostics(*(values[:ages] for values in found)), iterations, out)
+
+
+def _plan_round(
+    judged: Diagnostics, effort: Floats, pilot: Round | None, sampling: Sampling, ages: int
+) -> tuple[int, Floats]:
+    """How many of the draws so far stay, and the sweeps a draw that each quantity needs next.
+
+    Args:
+        judged: The diagnostics of those draws.
+        effort: The sweeps a draw that they had.
+        pilot: Their round, if it was the first, whose draws never stay.
+        sampling: What is wanted in the end.
+        ages: How many of the quantities are ages.
+    """
+    # Chains that disagree have as few effective draws as would explain that.
+    explained = 4 * sampling.chains / np.maximum(judged.r_hat - 1, 1e-9)
+    ess = np.minimum.reduce([judged.ess_bulk, judged.ess_tail, explained])
+    reached = ess / min(_ESS_PLAN, 0.9 * sampling.chains * sampling.draws)
+    if pilot:
+        growth = np.minimum(pilot.draws / sampling.draws / reached, _MOST_GROWTH)
+        return 0, _spread(effort * growth, ages)
+    # Draws that came near are thinned, and only the rest are drawn anew.
+    stride = max(2, round(1 / reached.min()))
+    kept = sampling.draws // stride if stride <= _WIDEST_STRIDE else 0
+    share = kept / sampling.draws
+    growth = np.clip((1 - share) / (reached - share**2), 1, _MOST_GROWTH)
+    return kept, _spread(effort * growth, ages)
 
 
 def _spread(effort: Floats, ages: int) -> Floats:
