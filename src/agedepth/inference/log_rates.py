@@ -27,25 +27,26 @@ from agedepth.inference.schedule import Sweeps, Workload
 from agedepth.units import Floats, Ints
 
 _GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _TRADE, _ERRORS, _END = range(10)
-_BROAD_MODES = 4
+_BROAD_MODES = 2
 _GAP_REACH = 5
+_AIMED_SHARE = 0.2
 WATCHED_PARAMETERS = 2
 
 
 def plan_other_moves(deposits: Ints, modes: int) -> Ints:
     """The moves beside the tents, each as its kind and what it acts on."""
-    kept = sorted({0, min(2, modes), min(6, modes), modes // 2, modes})
+    broad = min(modes, _BROAD_MODES)
     return np.array(
         [
             *((_GAP, cell) for cell in deposits),
-            *((_MODE, mode) for mode in range(min(modes, _BROAD_MODES))),
-            *((_AMPLITUDE, count) for count in kept[:-1]),
+            *((_MODE, mode) for mode in range(broad)),
+            *((_AMPLITUDE, kept) for kept in sorted({0, broad, modes // 2, modes})),
             (_DETAIL, 0),
-            *((_SLOPE, count) for count in kept[1:]),
-            *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) * 3 for dates_move in (0, 1)),
-            *[(_TRADE, 0)] * 4,
-            (_ERRORS, 0),
-            *[(_END, deposits[0]), (_END, deposits[-1])] * 2,
+            *((_SLOPE, kept) for kept in sorted({broad, modes})),
+            *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) for dates_move in (0, 1)),
+            *[(_TRADE, 0)] * 2,
+            *[(_ERRORS, 0)] * 4,
+            *((_END, cell) for cell in deposits[[0, -1]]),
         ],
         dtype=np.int64,
     )
@@ -63,7 +64,7 @@ def workload(target: Target, probes: Places) -> Workload:
     return Workload(
         np.append(tents.begin, np.where(local, begin, ages)),
         np.append(tents.end, np.where(local, end, ages + WATCHED_PARAMETERS)),
-        np.append(1.5 * tents.cost, np.where(np.isin(kind, [_GAP, _TRADE]), 1.5, whole)),
+        np.append(1.5 * tents.cost, np.where(np.isin(kind, [_GAP, _TRADE, _ERRORS]), 1.5, whole)),
     )
 
 
@@ -117,7 +118,8 @@ def _advance(
                 above, below = target.moves.nodes[move, 0], target.moves.nodes[move, 3]
                 shift = size * (room(target.moves, move, now.ages) or target.age_scale)
                 log_ratio = 0.0
-                if leap and target.moves.aims[move, 1] > 0 and rng.random() < 0.5:
+                if target.moves.aims[move, 1] > 0 and rng.random() < _AIMED_SHARE:
+                    leap = True
                     shift, log_ratio = aim(target.moves, move, now.ages, rng.random())
                 log_ratio += propose(target.moves, move, shift, now.ages, new.ages)
                 top, base = max(above, 0), min(below, cells)

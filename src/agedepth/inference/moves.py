@@ -200,12 +200,21 @@ def room(moves: Moves, move: int, ages: Floats) -> float:
 
 @helper
 def aim(moves: Moves, move: int, ages: Floats, uniform: float) -> tuple[float, float]:
-    """A shift onto the move's date, however far off the curve is, and its log Hastings factor."""
+    """A shift onto the move's date, or anywhere between its flanks, and its log Hastings factor.
+
+    Each is the way back from the other, so the curve passes freely between meeting a date and
+    taking it for an outlier.
+    """
     centre, spread, fraction = moves.aims[move, 0], moves.aims[move, 1], moves.aims[move, 2]
     first, last = ages[moves.nodes[move, 1]], ages[moves.nodes[move, 2]]
     now = (first + fraction * (last - first) - centre) / spread
-    new = np.tan(np.pi * (uniform - 0.5))
-    return (new - now) * spread, np.log((1 + new**2) / (1 + now**2))
+    free = room(moves, move, ages) - (last - first)
+    if free > 0 and uniform < 0.5:
+        new = now + (ages[moves.nodes[move, 0]] + 2 * uniform * free - first) / spread
+    else:
+        new = np.tan(2 * np.pi * uniform)
+    even = np.pi * spread / free if free > 0 else 0.0
+    return (new - now) * spread, np.log((even + 1 / (1 + now**2)) / (even + 1 / (1 + new**2)))
 
 
 @helper
