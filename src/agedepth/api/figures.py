@@ -126,7 +126,8 @@ class Figures(SampleAges):
 
         Args:
             name: Such as "accumulation", "hiatuses", "horizons", "priors" or "diagnostics"; with a
-                cyclic record also "record", "layer_rates", "rates", "tuned" or "traces".
+                cyclic record also "record", "cycle_evidence", "cycles", "rates", "layer_rates",
+                "tuned" or "traces".
             calendar: As for `plot`.
             horizons: A table, as for `horizons`.
             age_unit: As for `plot`.

@@ -12,6 +12,7 @@ from agedepth.api.chronology import Chronology
 from agedepth.api.fit import fit
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
+from agedepth.evidence.cycles import Cycles
 from agedepth.evidence.dates import Dates
 from agedepth.evidence.lead210 import Lead210
 from agedepth.formats.bacon_folder import BaconRun, read_bacon_folder
@@ -36,6 +37,7 @@ from agedepth.formats.run_file import (
     INPUT_FOLDER,
     RESULT_FILES,
     Output,
+    RecordFile,
     RunFile,
     ScriptRun,
     read_run_file,
@@ -45,8 +47,10 @@ from agedepth.inference.chains import Progress
 from agedepth.models.astrobayes import AstroBayes
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
+from agedepth.posterior import verdict
 from agedepth.posterior.problem import Input
 from agedepth.settings import Settings
+from agedepth.spectra import orbital_targets
 
 if TYPE_CHECKING:
     from agedepth.api.oxcal import ScriptFit
@@ -88,6 +92,7 @@ def run(
     copies = _plan_copies(run_file, folder, overwrite)
     evidence = _read_evidence(run_file)
     units = [part.depth_unit for part in evidence if isinstance(part, Dates | Lead210)]
+    units += [part.depth_unit for part in evidence[:1] if isinstance(part, Cycles)]
     unit = next(filter(None, units), None)
     axis = evidence[0].axis if isinstance(evidence[0], Dates) else run_file.section.axis or "depth"
     depths = output.depths
@@ -120,7 +125,8 @@ def run(
     for stale in earlier_tables - set(written):
         if stale.resolve() not in inputs:
             stale.unlink(missing_ok=True)
-    for line in [*chronology.notes, *chronology.verdict]:
+    on_cycles = verdict.cycles(chronology.posterior)
+    for line in dict.fromkeys([*on_cycles, *chronology.notes, *chronology.verdict]):
         if line not in said:
             say(line)
     return chronology
@@ -157,12 +163,19 @@ def _read_evidence(run_file: RunFile) -> list[Input]:
         *evidence,
         *(read_counts(part.file, **_options(part)) for part in run_file.counts),
         *(read_density(part.file, **_options(part)) for part in run_file.densities),
-        *(read_cycles(part.file, **_options(part)) for part in run_file.records),
+        *map(_read_record, run_file.records),
         *run_file.intervals,
         *run_file.levels,
         *run_file.reservoirs,
         *run_file.systematics,
     ]
+
+
+def _read_record(part: RecordFile) -> Cycles:
+    options = _options(part)
+    if "age" in options:
+        options["targets"] = orbital_targets(options.pop("age"))
+    return read_cycles(part.file, **options)
 
 
 def _model(run_file: RunFile) -> Model:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pydantic import PositiveFloat, field_validator
 
 from agedepth import spectra
+from agedepth.api.detection import detect_cycles
 from agedepth.errors import InputError
 from agedepth.evidence.cycles import Cycles
 from agedepth.formats.output import new_folder, refuse_replacing, write_csv
@@ -18,6 +19,7 @@ from agedepth.models.layer_results import list_modes
 from agedepth.models.layers import Layers
 from agedepth.models.strata import Strata, stack_layers
 from agedepth.plots import spectra as plots
+from agedepth.plots.cycles import plot_evidence
 from agedepth.plots.style import save_figure
 from agedepth.posterior.modes import find_modes
 from agedepth.section import Section
@@ -73,10 +75,10 @@ def write_spectra(
 
 
 def _analyse(cycles: Cycles, layers: Layers | None, analysis: Analysis) -> Results:
-    yield from cycles.notes
+    notes = list(cycles.notes)
     if cycles.depth_unit is None:
         cycles = cycles.in_unit((layers and layers.depth_unit) or "m")
-        yield f"The positions have no stated unit, and are taken to be in {cycles.depth_unit}."
+        notes += [f"The positions have no stated unit, and are taken to be in {cycles.depth_unit}."]
     axis = cycles.axis or (layers and layers.axis) or "depth"
     strata = stack_layers(layers, Section(axis=axis), str(cycles.depth_unit)) if layers else None
     rates = analysis.rates or (strata and (strata.limits.min(), strata.limits.max()))
@@ -88,6 +90,8 @@ def _analyse(cycles: Cycles, layers: Layers | None, analysis: Analysis) -> Resul
                 "--age MA, or a table with --targets FILE."
             )
         highest = highest or _BEYOND_TARGETS * cycles.targets.frequency.max() / rates[0]
+        yield from _test(cycles, rates, axis)
+    yield from notes
     if highest and not (cycles.preparation.step or cycles.preparation.highest_frequency):
         needed = max(highest, analysis.band[1] if analysis.band else 0) * cycles.metres
         thinned = cycles.preparation.model_copy(update={"highest_frequency": needed})
@@ -107,7 +111,25 @@ def _analyse(cycles: Cycles, layers: Layers | None, analysis: Analysis) -> Resul
         yield from _time_opt(record, cycles.targets, rates, analysis)
         yield from _rate_scores(record, cycles.targets, _spans(record, strata, rates), analysis)
     else:
-        yield "To search for the rate, add --rates LOW:HIGH or --layers, with --age or --targets."
+        yield (
+            "To test for cycles and search for the rate, add --rates LOW:HIGH or --layers, with "
+            "--age or --targets."
+        )
+
+
+def _test(cycles: Cycles, rates: tuple[float, float], axis: str) -> Results:
+    try:
+        detection = detect_cycles(cycles, rates)
+    except InputError as error:  # The other results still stand.
+        yield f"The test for cycles was left out. {error}"
+        return
+    yield detection.verdict
+    table = detection.by_depth()
+    yield "cycle_evidence", table
+    figure = plot_evidence(table, f"{axis.capitalize()} (m)")
+    if axis == "height":
+        figure.axes[0].invert_yaxis()
+    yield "cycle_evidence", figure
 
 
 def _spectra(record: spectra.Record, highest: float | None) -> Results:

@@ -42,6 +42,17 @@ def fit(
         list[Path] | None, Option(metavar="FILE", help="A cyclic proxy record. May repeat.")
     ] = None,
     targets: options.Targets = None,
+    age: Annotated[
+        float | None,
+        Option(metavar="MA", help="Or the age whose cycles to use.", show_default="the dates'"),
+    ] = None,
+    rates: Annotated[
+        str | None,
+        Option(metavar="LOW:HIGH", help="The record's rates, in m/Myr.", show_default="the dates'"),
+    ] = None,
+    find_hiatuses: Annotated[
+        bool, Option("--find-hiatuses", help="Search the record for undeclared hiatuses.")
+    ] = False,
     layers: options.Layers = None,
     read_record: Annotated[list[str] | None, options.record_reading("--read-record")] = None,
     thick: Annotated[float | None, Option(help="Bacon's section thickness.")] = None,
@@ -83,18 +94,23 @@ def fit(
     from agedepth.formats.run_file import CountsFile, DatesFile, LeadFile, RecordFile, RunFile
 
     reading = options.date_options(options.curve_options(curve, postbomb, delta_r, delta_std), read)
-    if dates is None and (reading or not (lead210 or level)):
+    if dates is None and (reading or not (lead210 or level or record)):
         raise InputError("Name a table of dates, as in: agedepth fit core.csv --out result")
     folder = dates if dates and dates.is_dir() else None
     if model is None and (thick is not None or acc_mean is not None):
         model = "bacon"
-    settings = without_none(thick=thick, acc_mean=acc_mean) | assignments("--set", setting)
+    settings = without_none(
+        thick=thick,
+        acc_mean=acc_mean,
+        rates=rates and options.limits("--rates", rates, "5:20"),
+        find_hiatuses=find_hiatuses or None,
+    ) | assignments("--set", setting)
     given = without_none(
         seed=seed,
         dates=dates and reading | ({} if folder else {"file": dates}),
         **evidence.files(lead210, read_lead210, counts, read_counts),
         **evidence.stated(interval, level, reservoir, systematic),
-        records=_records(record or [], targets, read_record),
+        records=_records(record or [], targets, age, read_record),
         layers=layers and {"file": layers},
         model=without_none(name=model) | {name: options.listed(v) for name, v in settings.items()},
         section=options.section(hiatus, slump, boundary, height, coring_year),
@@ -170,14 +186,16 @@ def _carry_out(
         raise typer.Exit(NOT_CONVERGED)
 
 
-def _records(files: list[Path], targets: Path | None, read: list[str] | None) -> list[Any]:
+def _records(
+    files: list[Path], targets: Path | None, age: float | None, read: list[str] | None
+) -> list[Any]:
     """A record for each file, and for each of its columns if several are named."""
-    if not files and (targets or read):
-        raise InputError("--targets and --read-record need a record. Add --record FILE.")
+    if not files and (targets or read or age is not None):
+        raise InputError("--targets, --age and --read-record need a record. Add --record FILE.")
     reading = assignments("--read-record", read)
     columns = reading.pop("value_column", None)
     return [
-        {**reading, "file": file, "targets": targets, "value_column": column}
+        {**reading, "file": file, "targets": targets, "age": age, "value_column": column}
         for file in files
         for column in (columns if isinstance(columns, list) else [columns])
     ]

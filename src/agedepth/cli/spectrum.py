@@ -39,7 +39,7 @@ def spectrum(
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Find the cycles in a proxy record, and the rates that would make them astronomical."""
+    """Test a proxy record for astronomical cycles, and show its spectra and likely rates."""
     from agedepth.api.spectrum import Analysis, write_spectra
     from agedepth.formats.cycles import RecordOptions, read_cycles
     from agedepth.formats.layers import read_layers

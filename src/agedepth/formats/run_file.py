@@ -60,10 +60,17 @@ class DensityFile(DensityOptions):
 
 
 class RecordFile(RecordOptions):
-    """A cyclic record, how to read and prepare it, and the table of its targets."""
+    """A cyclic record, how to read and prepare it, and its targets: a table, or an age in Ma."""
 
     file: Path
     targets: Path | None = None
+    age: float | None = None
+
+    @model_validator(mode="after")
+    def _check_targets(self) -> Self:
+        if self.targets and self.age is not None:
+            raise ValueError("give 'targets' or 'age', not both")
+        return self
 
 
 class LayersFile(PositionOptions):
@@ -109,8 +116,10 @@ class RunFile(Settings):
 
     @model_validator(mode="after")
     def _check_dated(self) -> Self:
-        if not (self.dates or self.lead210 or self.levels or self.densities):
-            raise ValueError("'dates' is needed, unless 'lead210' or 'levels' give the ages")
+        if not (self.dates or self.lead210 or self.levels or self.densities or self.records):
+            raise ValueError(
+                "'dates' is needed, unless 'lead210', 'levels' or 'records' give the ages"
+            )
         return self
 
     def with_files(self, change: Callable[[Path], Path]) -> Self:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from agedepth.plots.chart import Chart
+from agedepth.plots.cycles import plot_evidence, plot_fitted_cycles
 from agedepth.plots.estimates import MOST_HORIZONS, hiatus_charts, horizon_charts
 from agedepth.plots.evidence import reservoir_charts
 from agedepth.plots.lead210 import lead_chart
@@ -57,6 +58,16 @@ def _has_records(view: View) -> object:
     return view.posterior.problem.cycles
 
 
+def _used_records(view: View) -> bool:
+    return bool({"solutions", "layer_rates"} & view.posterior.draws.tables.keys())
+
+
+def _evidence(view: View) -> Figure:
+    problem = view.posterior.problem
+    label = f"{problem.dates.axis.capitalize()} ({problem.depth_unit})"
+    return plot_evidence(view.posterior.draws.tables["cycle_evidence"], label, view.ax)
+
+
 def _horizons(view: View) -> list[Chart]:
     horizons = default_horizons(view.posterior) if view.horizons is None else view.horizons
     return horizon_charts(view.posterior, horizons, view.scale)
@@ -71,9 +82,24 @@ FIGURES = {
     "record": Entry(
         "The record and its cycles",
         "Brighter is stronger. The dashed white lines are where the median rate puts the targets, "
-        "and should follow bright tracks. Boundaries are dotted, and hiatuses solid.",
+        "and should follow bright tracks; the fastest has the rate's 95% range too. Boundaries are "
+        "dotted, and hiatuses solid.",
         _has_records,
         lambda view: plot_records(view.posterior, view.ax),
+    ),
+    "cycle_evidence": Entry(
+        "Where the cycles are",
+        "Each block adds to the evidence, given those above it. Where cycles are improbable, they "
+        "do not inform the default model's ages.",
+        lambda view: "cycle_evidence" in view.posterior.draws.tables,
+        _evidence,
+    ),
+    "cycles": Entry(
+        "The fitted cycles",
+        "The targets, with slowly changing amplitudes, fitted along the median ages. Noise would "
+        "be followed fairly well too: the verdict, not this figure, says whether they are real.",
+        _used_records,
+        lambda view: plot_fitted_cycles(view.posterior, view.ax),
     ),
     "layer_rates": Entry(
         "Rates by layer",
@@ -119,7 +145,7 @@ FIGURES = {
         "The record after tuning",
         "The record on its median ages, with the targets dashed. The fit moved power to the "
         "targets, so peaks there do not prove that the cycles are astronomical.",
-        _has_records,
+        _used_records,
         lambda view: plot_tuned(view.posterior, view.ax),
     ),
     "horizons": Entry(
@@ -132,7 +158,7 @@ FIGURES = {
     "traces": Entry(
         "Traces and densities",
         "Each colour is a chain. They should overlap, and all visit every band.",
-        lambda view: _has_records(view) and view.posterior.draws.parameters,
+        lambda view: _has_records(view) and view.posterior.draws.iterations,
         lambda view: plot_traces(view.posterior, view.ax),
     ),
     "priors": Entry(

@@ -8,7 +8,7 @@ import numpy as np
 
 from agedepth.plots.rates import depth_axis, mark_breaks, rates_by_depth
 from agedepth.plots.spectra import draw_evolutive, draw_power, mark_targets
-from agedepth.plots.style import INK, figure_of, new_panels, plain
+from agedepth.plots.style import BLUE, INK, SKY, figure_of, new_panels, plain
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tuning import tuned_record
 from agedepth.spectra import EvolutiveSpectrum, Record, evolutive_spectrum, periodogram
@@ -26,23 +26,32 @@ def plot_records(posterior: Posterior, ax: Axes | None = None) -> Figure:
     """Each record beside its evolutive spectrum, with where the fitted rates put the targets."""
     problem = posterior.problem
     count = len(problem.cycles)
-    rows = new_panels(ax, (9, 5.5 * count), count, 2, width_ratios=[1, 3])
+    rows = new_panels(ax, (9, 5.5 * count), count, 3, width_ratios=[1, 3, 1])
     positions, rates = rates_by_depth(posterior)
     known = np.isfinite(rates).all(axis=0)
-    rate = np.where(known, np.median(np.where(known, rates, 1), axis=0), np.nan)
-    for (trace, image), cycles, record in zip(rows, problem.cycles, problem.records, strict=True):
+    levels = np.quantile(np.where(known, rates, 1), [0.5, 0.025, 0.975], axis=0)
+    rate, slow, fast = np.where(known, levels, np.nan)
+    for (trace, image, speed), cycles, record in zip(
+        rows, problem.cycles, problem.records, strict=True
+    ):
         assert cycles.targets is not None
 
         def place(metres: np.ndarray, unit: float = cycles.metres) -> np.ndarray:
             return problem.section.downward(problem.section.with_slumps(metres / unit))
 
-        image.sharey(trace)
-        image.tick_params(labelleft=False)
+        for panel in (image, speed):
+            panel.sharey(trace)
+            panel.tick_params(labelleft=False)
+        speed.fill_betweenx(positions, slow, fast, color=BLUE, alpha=0.3, lw=0)
+        speed.plot(rate, positions, color=BLUE, lw=1)
+        speed.set(xlabel="Rate (m/Myr)", xlim=(0, min(1.05 * np.nanmax(fast), 2 * np.nanmax(rate))))
         trace.plot(record.values, place(record.positions), color=INK, lw=0.6)
         trace.set_xlabel(plain(f"{cycles.name}, as prepared"))
         tracks = cycles.targets.frequency / rate[:, None]
         image.plot(tracks, positions, color="white", lw=0.6, ls=(0, (3, 3)))
-        highest = _BEYOND_TARGETS * np.nanmax(tracks)
+        limits = cycles.targets.frequency.max() / np.transpose([slow, fast])
+        image.plot(limits, positions, color=SKY, lw=0.7)
+        highest = _BEYOND_TARGETS * np.nanquantile(tracks.max(axis=1), 0.95)
         if spectrum := _evolutive(record, _WINDOW_MYR * np.nanmedian(rate), highest):
             draw_evolutive(image, spectrum, place)
             image.set_xlabel(f"Frequency (cycles/m), in a window of {spectrum.window:.3g} m")
