@@ -1,6 +1,6 @@
 """Lead-210 against known ages, and against Plum's published result.
 
-python benchmarks/lead210.py coverage [CORES]
+python benchmarks/lead210.py coverage [CORES [auto|bacon]]
 python benchmarks/lead210.py published FOLDER_OF_VB2006
 """
 
@@ -15,6 +15,7 @@ import agedepth as ad
 from agedepth.evidence.lead210 import DECAY
 
 YEAR = 2020
+MODELS = {"auto": ad.Auto(), "bacon": ad.Bacon()}
 SHORT = ad.Sampling(chains=2, draws=500, max_iterations=10_000)
 
 
@@ -49,13 +50,13 @@ def simulate(rng: np.random.Generator, radium: bool) -> tuple[ad.Lead210, np.nda
     return lead, asked, 1950 - YEAR + np.interp(asked, depth, years)
 
 
-def coverage(cores: int) -> None:
+def coverage(cores: int, models: list[str]) -> None:
     """How often the 95% range holds the true age."""
     warnings.simplefilter("ignore", ad.ConvergenceWarning)
     rows = []
     for seed in range(cores):
         lead, asked, truth = simulate(np.random.default_rng(seed), radium=seed % 2 == 0)
-        for model in (ad.Auto(), ad.Bacon()):
+        for model in (MODELS[name] for name in models):
             fit = ad.fit(lead, model, seed=seed, sampling=SHORT, progress=False)
             found = fit.summary(asked)
             rows.append(
@@ -90,6 +91,6 @@ def published(folder: Path) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1] == "coverage":
-        coverage(int(sys.argv[2]) if sys.argv[2:] else 40)
+        coverage(int(sys.argv[2]) if sys.argv[2:] else 60, sys.argv[3:] or list(MODELS))
     else:
         published(Path(sys.argv[2]))

@@ -6,6 +6,7 @@ import pytest
 
 import agedepth as ad
 from agedepth.evidence.lead210 import DECAY
+from agedepth.posterior.problem import pose
 
 pytestmark = pytest.mark.filterwarnings("ignore::agedepth.ConvergenceWarning")
 
@@ -30,6 +31,13 @@ def test_activities_alone_give_the_ages_supply_and_background(model):
     assert medians["lead210_supported"] == pytest.approx(20, abs=2)
     assert fit.tables["lead210"]["residual"].abs().max() < 2
     assert fit.section.coring_year == 2010
+
+
+@pytest.mark.parametrize("radium", [{}, {"226Ra": 20.0, "226Ra error": 2.0}])
+def test_bacons_prior_rate_is_that_of_the_activities(radium):
+    lead = ad.read_lead210(exact_table(**radium), sampling_year=2010)
+    problem = pose([lead], ad.Section(), None)
+    assert ad.Bacon().resolve(problem).acc_mean == pytest.approx(6, rel=0.03)
 
 
 def test_the_units_of_the_dates_change_nothing():

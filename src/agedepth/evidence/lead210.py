@@ -20,6 +20,8 @@ DECAY = 0.03114
 MAX_SLICES = 200
 NUMBERS = ("top", "base", "mass", "activity", "error", "radium", "radium_error")
 
+_LIKELY_SPANS = (20.0, 1000.0)  # years, from the surface to the deepest slice
+_UNEVEN = 0.2  # the share by which uneven settling scatters the unsupported activity
 _RADIUM_SIGMAS = np.linspace(-8, 8, 97)
 
 
@@ -104,6 +106,11 @@ class Lead210:
         deepest = self.table[["activity", "error"]].to_numpy()[self.dated :]
         return np.vstack([radium[: 0 if self.settings.radium == "none" else None], deepest]).T
 
+    @property
+    def measures_supported(self) -> bool:
+        """Whether radium or the deepest slices measure the supported activity."""
+        return self.varying or bool(self.supported_measurements.size)
+
     @cached_property
     def rough_supported(self) -> Floats:
         """A first guess at each slice's supported activity."""
@@ -132,6 +139,28 @@ class Lead210:
         measured = self.below(excess, self.positions)
         left = np.clip(excess[-2:].mean() / excess.max(), 0.002, 0.5)
         return measured + measured[0] * left / (1 - left)
+
+    @cached_property
+    def rough_rate(self) -> float:
+        """Years per depth in the deeper slices, were mass to settle evenly.
+
+        The activity then falls exponentially with the mass above. Unlike `rough_inventory`, this
+        needs no guess at what lies below the slices.
+        """
+        top, base, activity = (self.column(name) for name in ("top", "base", "activity"))
+        below = self.below(np.ones(self.dated), np.append(self.positions[0], (top + base) / 2))
+        mass, spans = below[0] - below[1:], np.geomspace(*_LIKELY_SPANS, 200)
+        decay = np.exp(-DECAY * spans[:, None] * mass / below[0])
+        excess = activity - self.rough_supported
+        weight = 1 / np.hypot(self.column("error"), _UNEVEN * excess)
+        terms = np.stack(
+            [decay, np.ones_like(decay)][: 1 if self.measures_supported else 2], axis=-1
+        )
+        design, wanted = terms * weight[:, None], excess * weight
+        fitted = (design @ (np.linalg.pinv(design) @ wanted)[..., None])[..., 0]
+        span = spans[((fitted - wanted) ** 2).sum(axis=1).argmin()]
+        density = self.column("mass") / (base - top)
+        return float(span / below[0] * density[self.dated // 2 :].mean())
 
     def in_unit(self, unit: str) -> Self:
         """The same with depths in another unit."""
@@ -174,6 +203,10 @@ class Gamma(NamedTuple):
         return rng.gamma(self.shape, self.mean / self.shape, count)
 
 
+ANY_SUPPORTED = Gamma(50.0, 1.0)
+"""A prior of the supported activity that is near flat over all usual values."""
+
+
 class LeadDefaults(NamedTuple):
     """A model's view of lead-210.
 
@@ -205,8 +238,9 @@ class LeadLikelihood:
 
     @property
     def supported_prior(self) -> Gamma:
-        """The user's, or else the model's."""
-        given, usual = self.lead.settings, self.defaults.supported
+        """The user's, or else the model's. Plum's is too narrow to stand with no measurement."""
+        given = self.lead.settings
+        usual = self.defaults.supported if self.lead.measures_supported else ANY_SUPPORTED
         return Gamma(given.supported_mean or usual.mean, given.supported_shape or usual.shape)
 
     @property

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from agedepth.evidence.lead210 import Gamma, LeadDefaults
+from agedepth.evidence.lead210 import ANY_SUPPORTED, Gamma, LeadDefaults
 from agedepth.evidence.scatter import ScatteredDates
 from agedepth.models import survey
 from agedepth.models.joint import AgesAt, Joint, Values
 from agedepth.posterior.problem import Problem
 from agedepth.units import Floats
 
-LEAD = LeadDefaults(Gamma(150.0, 1.0), Gamma(50.0, 1.0), student=(3.0, 4.0), counts_copies=False)
+LEAD = LeadDefaults(Gamma(150.0, 1.0), ANY_SUPPORTED, student=(3.0, 4.0), counts_copies=False)
 """Priors that are near flat over all usual values, unlike Plum's."""
 
 

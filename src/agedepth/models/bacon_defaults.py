@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from agedepth.errors import InputError
 from agedepth.models import survey
 from agedepth.posterior.problem import Problem
-from agedepth.units import Floats, Ints, convert_lengths
+from agedepth.units import YEARS_PER_UNIT, Floats, Ints, convert_lengths
 
 _FEWEST_SECTIONS = 20
 _SECTIONS_PER_DATE = 1.5
@@ -21,6 +21,9 @@ _BEARABLE_COST = 4.0  # to the log prior, of following two dates
 def derive_acc_mean(problem: Problem) -> float | tuple[float, ...]:
     """The mean rate of each zone's dates, or the core's typical one where those give none."""
     typical = survey.mean_rate(problem)
+    if (lead := problem.lead) and problem.date_depths[-1] <= lead.positions[-1]:
+        # The prior decides the ages where the lead-210 fades, so it must suit those depths.
+        typical = max(typical, lead.rough_rate / YEARS_PER_UNIT[problem.dates.age_unit])
     levels = problem.section.without_slumps(problem.guide.depths)
     ages, spread = survey.rough_curve(problem), problem.guide.spread
     breaks = problem.section.breaks

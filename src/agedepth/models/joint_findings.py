@@ -145,7 +145,7 @@ class JointFindings:
                 f"Below {depth} the lead-210 is at its supported level. Ages there rest on the "
                 "other dates and on the model's prior."
             )
-        elif not (lead.lead.varying or lead.supported_measurements.size):
+        elif not lead.lead.measures_supported:
             yield (
                 "The deepest slice is above the supported level, which nothing measures. Radium, "
                 "deeper slices or a dated marker would make the ages firmer."
