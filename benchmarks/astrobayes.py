@@ -15,7 +15,6 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 import argparse
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +23,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from peers import rscript
 from scipy import stats
 
 import agedepth as ad
@@ -134,7 +134,7 @@ def speed(data: Path, scratch: Path) -> bool:
         folder = scratch / case
         if not (folder / "seconds.txt").exists():
             write_tables(data, case, folder)
-            subprocess.run(["Rscript", Path(__file__).with_suffix(".R"), folder], check=True)
+            rscript("astrobayes.R", folder)
         theirs = pd.read_csv(folder / "ages.csv")
         depths, seconds = theirs.columns.astype(float), float((folder / "seconds.txt").read_text())
         peer = np.nanmin(diagnose(theirs.dropna().to_numpy()[None]).ess_bulk)

@@ -5,14 +5,13 @@
 Bchron's side needs `Rscript` on the PATH, with Bchron installed. Times are CPU seconds.
 """
 
-import shutil
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from peers import rscript
 
 import agedepth as ad
 
@@ -39,8 +38,7 @@ def time_bchron(dates: pd.DataFrame) -> tuple[str, float, float, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         given, medians = Path(folder, "dates.csv"), Path(folder, "medians.csv")
         dates.to_csv(given, index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), given, medians]
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        output = rscript("calibration.R", given, medians)
         version, calibrating, summarising = output.split()[-3:]
         return (
             version,
@@ -57,9 +55,6 @@ def main() -> None:
     print(
         f"agedepth: {ours:.3f} s for {COUNT:,} dates ({first:.2f} s the first time, with imports)"
     )
-    if not shutil.which("Rscript"):
-        print("Bchron: not run, as Rscript is not on the PATH")
-        return
     version, calibrating, summarising, theirs = time_bchron(dates)
     print(f"Bchron {version}: {calibrating:.1f} s to calibrate, {summarising:.1f} s to summarise")
     print(

@@ -8,8 +8,6 @@ has no monotone spline and is timed on its smoothing spline there. clam's side n
 the PATH, with clam installed, and uses IntCal20.
 """
 
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from peers import rscript
 
 import agedepth as ad
 from agedepth.evidence.dates import CALENDAR, Dates
@@ -58,10 +57,7 @@ def time_clam(dates: Dates, kind: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "core").mkdir()
         pd.DataFrame(columns).to_csv(Path(folder, "core", "core.csv"), index=False)
-        script = Path(__file__).resolve().with_suffix(".R")
-        command = ["Rscript", script, folder, str(kind), str(CURVES)]
-        run = subprocess.run(command, check=True, capture_output=True, text=True, cwd=folder)
-    return float(run.stdout.split()[-1])
+        return float(rscript("clam.R", folder, kind, CURVES, folder=folder).split()[-1])
 
 
 def main() -> None:
@@ -70,17 +66,16 @@ def main() -> None:
     rows = []
     for name, dates in cores.items():
         for kind in range(1, MONOTONE + 1):
-            row = {"core": name, "type": Clam(type=kind).type, "agedepth": np.nan, "clam": np.nan}
+            row = {"core": name, "type": Clam(type=kind).type}
             try:
                 row["agedepth"] = CURVES / time_agedepth(dates, kind)
             except ad.InputError:
                 print(f"{name}, {row['type']}: refused, as nearly every curve reverses")
                 continue
-            if shutil.which("Rscript"):
-                row["clam"] = CURVES / time_clam(dates, SMOOTH_SPLINE if kind == MONOTONE else kind)
+            row["clam"] = CURVES / time_clam(dates, SMOOTH_SPLINE if kind == MONOTONE else kind)
             rows.append(row)
     table = pd.DataFrame(rows).eval("ratio = agedepth / clam")
-    print(table.to_string(index=False, float_format="{:,.0f}".format, na_rep="not run"))
+    print(table.to_string(index=False, float_format="{:,.0f}".format))
 
 
 if __name__ == "__main__":

@@ -2,28 +2,22 @@
 
 Usage: python benchmarks/command.py DATES.csv
 
-Each is timed as a process, in CPU seconds. Python must be allowed to keep its bytecode, as it is
-after `pip install`.
+Each is timed as a process, in CPU seconds.
 """
 
-import resource
+import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from peers import rscript
+from peers import cpu_seconds, rscript
 
 REPEATS = 5
 
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    work()
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 
 
 def python(*arguments: object) -> float:

@@ -11,7 +11,6 @@ import os
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy
+from peers import rscript
 
 from agedepth import spectra
 
@@ -47,7 +47,7 @@ def beside_astrochron() -> bool:
     record = synthetic(15_000)
     with tempfile.TemporaryDirectory() as name:
         record.to_frame().to_csv(Path(name, "record.csv"), index=False)
-        subprocess.run(["Rscript", Path(__file__).with_suffix(".R"), name], check=True)
+        print(rscript("spectra.R", name), end="")
         theirs = {path.stem: np.fromfile(path) for path in Path(name).glob("*.bin")}
 
     met = True
