@@ -55,6 +55,8 @@ from agedepth.spectra import orbital_targets
 if TYPE_CHECKING:
     from agedepth.api.oxcal import ScriptFit
 
+_EXAMPLES = Path(str(files("agedepth") / "examples"))
+
 
 def run(
     settings: PathLike | RunFile | ScriptRun,
@@ -141,11 +143,20 @@ def read_run(path: PathLike) -> RunFile | ScriptRun:
 
 def example_file(name: str) -> Path:
     """The path of a bundled example file, such as "lake.csv" or "lake.toml"."""
-    folder = Path(str(files("agedepth") / "examples"))
-    known = sorted(path.name for path in folder.iterdir() if path.suffix in (".csv", ".toml"))
+    known = sorted(path.name for path in _EXAMPLES.iterdir())
     if name not in known:
         raise InputError(f"There is no example file {name}. There are: {', '.join(known)}.")
-    return folder / name
+    return _EXAMPLES / name
+
+
+def copy_examples(out: PathLike, overwrite: bool = False) -> None:
+    """Copy every bundled example file to a folder."""
+    refuse_file_as_folder(Path(out))
+    with new_folder(out, overwrite) as scratch:
+        for source in _EXAMPLES.rglob("*.*"):
+            copy = scratch / source.relative_to(_EXAMPLES)
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(source, copy)  # Without its permissions, which may forbid editing.
 
 
 def _options(part: Settings) -> dict[str, Any]:

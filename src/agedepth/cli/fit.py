@@ -155,13 +155,21 @@ def run(
 def example(
     name: Annotated[str, Argument(help="Which example: lake, joint or cycles.")] = "lake",
     out: options.Out = Path("agedepth-example"),
+    files: Annotated[
+        bool, Option("--files", help="Fit nothing, and copy the files that the manual uses.")
+    ] = False,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Fit a bundled example. Its folder then holds input files to imitate."""
-    from agedepth.api.run import example_file
+    from agedepth.api.run import copy_examples, example_file
 
-    _carry_out(example_file(f"{name}.toml"), out, overwrite, None, quiet)
+    if not files:
+        _carry_out(example_file(f"{name}.toml"), out, overwrite, None, quiet)
+        return
+    copy_examples(out, overwrite)
+    if not quiet:
+        typer.echo(f"Wrote {out}.")
 
 
 def _carry_out(

@@ -182,4 +182,4 @@ def _rate_axis(posterior: Posterior, scale: Timescale, unit: RateUnit, table: pd
 
 def _window_title(posterior: Posterior, window: float) -> str:
     unit = posterior.problem.depth_unit
-    return f"Mean over {window:g} {unit}{'s' * (unit.endswith(' unit') and window != 1)}"
+    return f"Mean rate over {window:g} {unit}{'s' * (unit.endswith(' unit') and window != 1)}"
