@@ -40,8 +40,8 @@ def named(problem: Problem, outliers: Sequence[int | str]) -> Mask:
     for outlier in outliers:
         if isinstance(outlier, str) and outlier in ids:
             chosen |= ids == outlier
-        elif isinstance(outlier, int) and 1 <= outlier <= len(rows):
-            chosen[rows[outlier - 1]] = True
+        elif str(outlier).isdecimal() and 1 <= int(outlier) <= len(rows):  # The command gives text.
+            chosen[rows[int(outlier) - 1]] = True
         else:
             raise InputError(
                 f"Clam: the outlier {outlier!r} is none of the dates. Give an id such as "
