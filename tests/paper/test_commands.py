@@ -1,5 +1,7 @@
 import io
 import shlex
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -91,3 +93,16 @@ def test_bad_input_gets_a_message_and_writes_nothing(command, tmp_path, line, me
     assert status == 2
     assert message in said
     assert [path.name for path in tmp_path.iterdir()] == ["s.csv"]
+
+
+def test_a_fit_starts_without_the_slow_libraries():
+    code = "import sys, agedepth.cli, agedepth.api.run, agedepth.report.page; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    slow = {"matplotlib", "xarray", "arviz_stats", "scipy.signal", "scipy.stats", "scipy.optimize"}
+    assert not slow.intersection(loaded)
+
+
+def test_clam_takes_its_outliers_by_row(command):
+    line = f"fit {ad.example_file('lake.csv').as_posix()} --model clam --set outliers=3,11 --out o"
+    assert command(line)[0] == 0
+    assert pd.read_csv("o/dates.csv").query("fitted == 0")["id"].tolist() == ["SIM-02", "SIM-09"]

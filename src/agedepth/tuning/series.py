@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
-from scipy.ndimage import gaussian_filter1d
-from scipy.signal import lfilter
-from scipy.special import ndtr, ndtri
+import scipy
 
 from agedepth.errors import InputError
 from agedepth.spectra import Record, Targets
@@ -79,12 +76,13 @@ def _steadied(values: Floats) -> Floats:
     taps, sd = regress(history[usable].T @ history[usable], usable.sum())
     if np.abs(np.roots(taps)).max() >= 1:
         return values
-    innovations = lfilter(taps, 1, np.nan_to_num(values))
+    innovations = scipy.signal.lfilter(taps, 1, np.nan_to_num(values))
     power, weight = (
-        gaussian_filter1d(part * usable, _STEADY_POINTS, mode="constant") + _STEADY_PRIOR
+        scipy.ndimage.gaussian_filter1d(part * usable, _STEADY_POINTS, mode="constant")
+        + _STEADY_PRIOR
         for part in ((innovations / sd) ** 2, np.ones(len(values)))
     )
-    steady = lfilter([1], taps, innovations / np.sqrt(power / weight))
+    steady = scipy.signal.lfilter([1], taps, innovations / np.sqrt(power / weight))
     return np.where(np.isnan(values), np.nan, steady)
 
 
@@ -95,7 +93,10 @@ def _normal_scores(values: Floats) -> tuple[Floats, float]:
     """
     known = values[np.isfinite(values)]
     sample = np.quantile(known, np.linspace(0, 1, min(known.size, _MOST_SAMPLES)))
-    knots = np.unique(np.quantile(known, [0, *ndtr(np.linspace(-3, 3, _KNOTS)), 1]))
+    knots = np.unique(np.quantile(known, [0, *scipy.special.ndtr(np.linspace(-3, 3, _KNOTS)), 1]))
     width = _BANDWIDTH * (np.ptp(np.quantile(known, [0.25, 0.75])) or known.std())
-    scale = PchipInterpolator(knots, ndtri(ndtr((knots[:, None] - sample) / width).mean(axis=1)))
+    scale = scipy.interpolate.PchipInterpolator(
+        knots,
+        scipy.special.ndtri(scipy.special.ndtr((knots[:, None] - sample) / width).mean(axis=1)),
+    )
     return scale(values), float(np.log(np.maximum(scale(known, 1), 1e-3 / known.std())).mean())

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from itertools import compress
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from agedepth.spectra import Targets
 from agedepth.tuning import phasors
@@ -171,7 +171,7 @@ class Signal:
             )
         )
         nudges = _NUDGE * np.eye(len(start) + 1, len(start), -1)
-        found = minimize(
+        found = scipy.optimize.minimize(
             cost_and_slope,
             start * scale,
             jac=True,
