@@ -17,25 +17,25 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 import argparse
 import sys
-from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from cycles_noise import KINDS, noise_record
-from scipy.interpolate import make_interp_spline
 from scipy.stats import gmean
 
 import agedepth as ad
 from agedepth.formats.output import write_csv
+from agedepth.models.layers import Boundary
 from agedepth.validation import summaries
 from agedepth.validation.orbits import BANDS
 
 LENGTH = 18.0  # m
 WINDOW = 0.12 * LENGTH  # of a duration
 RATES = 5.0, 20.0  # m/Myr
-MODELS = {"astrobayes": ad.TrueLayers({"check_signal": False}), "auto": ad.Auto()}
+LAYERS, THINNEST, KNOWN_TO, GUESSED_TO = 4, 1.0, 0.1, 0.5  # the last three in m
 SETS: dict[str, dict[str, Any]] = {
     "usual": {},
     "weak": {"noise": 2.0},
@@ -51,6 +51,34 @@ SETS: dict[str, dict[str, Any]] = {
     "eocene": {"top_age": 45.0, "targets": None},
 }
 LONG_ECCENTRICITY_MYR = 0.4057
+
+
+class FourLayers(ad.TrueLayers):
+    """As the R package was given them: cut at the true step and hiatus, and then halved."""
+
+    def on(self, truth: ad.Truth, hiatuses: bool) -> ad.AstroBayes:
+        gaps, ends = truth.hiatuses.tolist(), truth.depth[[0, -1]].tolist()
+        widths = dict.fromkeys(ends, 0.0) | dict.fromkeys(gaps, KNOWN_TO)
+        for step in truth.steps:
+            if min(abs(step - edge) for edge in widths) > THINNEST:
+                widths[step] = KNOWN_TO
+        pieces = sorted(pairwise(sorted(widths)), key=np.ptp, reverse=True)
+        for top, base in pieces[: max(LAYERS - len(pieces), 0)]:
+            widths[(top + base) / 2] = min(GUESSED_TO, (base - top) / 4)
+        limits = dict(zip(("sed_min", "sed_max"), RATES, strict=True))
+        rows = [
+            Boundary(position=edge, thickness=width, hiatus_boundary=edge in gaps, **limits)
+            for edge, width in sorted(widths.items())
+        ]
+        return ad.AstroBayes(ad.Layers(boundaries=tuple(rows)), **self.settings)
+
+
+UNTESTED = {"check_signal": False}
+MODELS = {
+    "astrobayes": FourLayers(UNTESTED),
+    "auto": ad.Auto(),
+    "true layers": ad.TrueLayers(UNTESTED),
+}
 
 
 def without_long_eccentricity(orbit: Any) -> Any:
@@ -87,7 +115,7 @@ def sections(name: str, data: Path, count: int, seed: int) -> list[ad.CyclicSedi
 
 
 def study(case: int, section: ad.CyclicSediment, seed: int) -> ad.Validation:
-    """Both models on one case, with 3 to 6 dates. `refit(1)` repeats the default model's fit."""
+    """The models on one case, with 3 to 6 dates. `refit(1)` repeats the default model's fit."""
     return ad.validate(
         {f"case{case}": section},
         MODELS,
@@ -109,6 +137,7 @@ def scores(given: argparse.Namespace) -> bool:
         if given.out:
             write_csv(runs, given.out / f"{name}.csv", overwrite=True)
         ours = summaries.by_model(runs).set_index("model").loc["auto"]
+        stricter = summaries.by_model(runs, "true layers").set_index("model").loc["auto"]
         own, theirs = (runs[runs["model"] == model] for model in ("auto", "astrobayes"))
         covered = [
             f"{what} {own[column].mean():.1%} ± {own[column].sem():.1%} (least "
@@ -117,7 +146,9 @@ def scores(given: argparse.Namespace) -> bool:
         ]
         print(
             f"{name}: CRPS ratios {ours['age_crps_ratio']:.2f} (ages) and "
-            f"{ours['rate_crps_ratio']:.2f} (durations); in the 95% range, {', '.join(covered)}; "
+            f"{ours['rate_crps_ratio']:.2f} (durations), or {stricter['age_crps_ratio']:.2f} and "
+            f"{stricter['rate_crps_ratio']:.2f} to AstroBayes on `true_layers`; "
+            f"in the 95% range, {', '.join(covered)}; "
             f"detected {own['detected'].sum():.0f} of {len(own)}; "
             f"{own['cpu_seconds'].median():.2f} s a fit",
             *summaries.troubles(runs),
@@ -147,45 +178,25 @@ def alarms(given: argparse.Namespace) -> bool:
     return met
 
 
-def stand_in(case: Path) -> Iterator[dict[str, Any]]:
-    """AstroBayes's scores on the package's own layers, and on those that `scores` would draw."""
-    true, given = pd.read_csv(case / "truth.csv"), ad.read_layers(case / "layers.csv")
-    evidence = [
-        ad.read_dates(case / "dates.csv"),
-        ad.read_cycles(case / "record.csv", case / "targets.csv"),
-    ]
-    rows, layerings = given.boundaries, {"the same layers": given}
-    if case.name.startswith("orbit"):
-        # Its step is the best-placed inner boundary. The truth stops short of the ends.
-        step = min(rows[1:-1], key=lambda row: row.thickness)
-        upper = true["depth"] < step.position
-        sides = [(true[upper], [rows[0], step]), (true[~upper], [step, rows[-1]])]
-        depth, age = [], []
-        for side, (top, base) in sides:
-            own = [top.position, *side["depth"], base.position]
-            depth, age = (
-                depth + own,
-                [*age, *make_interp_spline(side["depth"], side["age"], 1)(own)],
-            )
-        kept = step.hiatus_boundary | (np.diff(depth, prepend=-1) > 0)
-        depth, age = np.compress(kept, depth), np.compress(kept, age)
-        truth = ad.Truth(depth, age, age_unit="Ma", steps=(step.position,))
-        layerings["true_layers"] = ad.true_layers(truth)
-    for name, layers in layerings.items():
-        chron = ad.fit(evidence, ad.AstroBayes(layers, check_signal=False), seed=1, progress=False)
-        yield {"case": case.name, "layers": name} | ad.score(chron.ages(true["depth"]), true["age"])
+def stand_in(case: Path) -> dict[str, float]:
+    true = pd.read_csv(case / "truth.csv")
+    dates = ad.read_dates(case / "dates.csv")
+    cycles = ad.read_cycles(case / "record.csv", case / "targets.csv")
+    model = ad.AstroBayes(ad.read_layers(case / "layers.csv"), check_signal=False)
+    chron = ad.fit([dates, cycles], model, seed=1, progress=False)
+    return ad.score(chron.ages(true["depth"]), true["age"])
 
 
 def peer(given: argparse.Namespace) -> bool:
     theirs = pd.read_csv(given.cases / "peers.csv").query("method == 'astroBayes'")
-    ours = pd.DataFrame(row for case in theirs["case"] for row in stand_in(given.cases / case))
-    met = True
-    for name, own in ours.merge(theirs, on="case", suffixes=("", "_r")).groupby("layers"):
+    ours = pd.DataFrame([stand_in(given.cases / case) for case in theirs["case"]], theirs.index)
+    both, met = ours.join(theirs.add_suffix("_r")), True
+    for name, own in (("all", both), ("built", both[both["case_r"].str.startswith("orbit")])):
         ratios = [gmean(own[score] / own[f"{score}_r"]) for score in ("crps", "duration_crps")]
         covered = own[["cover95", "duration_cover95", "cover95_r", "duration_cover95_r"]].mean()
         print(
-            "On {}, {} cases: CRPS ratios to the package {:.2f} (ages) and {:.2f} (durations); in "
-            "the 95% range {:.0%} and {:.0%}, against its {:.0%} and {:.0%}".format(
+            "{}, {} cases: CRPS ratios to the package {:.2f} (ages) and {:.2f} (durations); in the "
+            "95% range {:.0%} and {:.0%}, against its {:.0%} and {:.0%}".format(
                 name, len(own), *ratios, *covered
             )
         )
