@@ -123,6 +123,23 @@ def test_calibrating_a_table_leaves_its_limits_out(tmp_path):
     assert "Limits left out: 1" in result.output and "infinite" not in result.output
 
 
+def test_a_batch_takes_limits(tmp_path):
+    (tmp_path / "cores.csv").write_text(
+        "core,age,error,depth\nA,20000,90,0\nA,30000,200,50\nA,>45000,,100\n"
+    )
+    arguments = ["batch", tmp_path / "cores.csv", "--model", "bacon", "--jobs", 1]
+    result = CliRunner().invoke(app, list(map(str, [*arguments, "--out", tmp_path / "out"])))
+    assert result.exit_code == 0, result.output
+    assert pd.read_csv(tmp_path / "out/dates.csv")["limit"].iloc[-1] == "older"
+    assert "nan" not in next((tmp_path / "out").rglob("*.svg")).read_text("utf-8")
+
+
+def test_counts_at_heights_do_not_join_dates_at_depths(lake):
+    series = pd.DataFrame({"height": [10, 20], "count": [0, 100], "error": [0, 2]})
+    with pytest.raises(ad.InputError, match="counts are at heights"):
+        ad.fit([lake, ad.read_counts(series)])
+
+
 def test_the_example_runs_repeats_and_loads_whole(tmp_path):
     first = ad.run(ad.example_file("joint.toml"), tmp_path / "first", progress=False)
     assert first.converged

@@ -66,7 +66,7 @@ def draw(
     problem = posterior.problem
     depth = curve["depth"].to_numpy()
     ends = [curve["lo95"], curve["hi95"], dates["unmodelled_lo95"], dates["unmodelled_hi95"]]
-    x = _Scale.around(np.concatenate(ends), calendar != "ce", _LEFT, _RIGHT)
+    x = _Scale.around(pd.concat(ends).dropna(), calendar != "ce", _LEFT, _RIGHT)
     y = _Scale.around(depth, problem.section.axis == "depth", _TOP, _BOTTOM)
     marks = []
     for low, high in (("lo95", "hi95"), ("lo68", "hi68")):
@@ -116,6 +116,10 @@ def _dates(
         zip(spans, y(dates["depth"]), dates["doubtful"], strict=True)
     ):
         colour = _DOUBTFUL if doubtful else _DATE
+        if side := problem.dates.sides[index]:  # A limit points to where its level must lie.
+            foot = f"{np.fmin(left, right):.1f} {level - 5:.1f}"
+            marks.append(f'<path d="M{foot}l{9 * side:g} 5 {-9 * side:g} 5z" fill="{colour}"/>')
+            continue
         if right - left > 6 and len(dates) <= _MOST_SILHOUETTES:
             ages, density = problem.unmodelled.density(index)
             held = ages[density > 0.01]

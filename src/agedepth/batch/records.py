@@ -31,7 +31,7 @@ STATUS_COLUMNS = (
 )
 AGE_COLUMNS = ("core", "depth", *STATISTICS, "extrapolated", "age_unit", "status")
 DATE_COLUMNS = (
-    *("core", "id", "depth", "age", "error", "curve", "delta_r", "delta_std"),
+    *("core", "id", "depth", "age", "error", "curve", "delta_r", "delta_std", "limit"),
     *(f"{kind}_{one}" for kind in ("unmodelled", "modelled") for one in ("median", "lo95", "hi95")),
     *("outlier_probability", "residual", "doubtful", "age_unit", "status"),
 )

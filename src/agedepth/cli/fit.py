@@ -94,7 +94,9 @@ def fit(
     from agedepth.formats.run_file import CountsFile, DatesFile, LeadFile, RecordFile, RunFile
 
     reading = options.date_options(options.curve_options(curve, postbomb, delta_r, delta_std), read)
-    if dates is None and (reading or not (lead210 or level or record)):
+    if dates is None and reading:
+        raise InputError(f"No table of dates was named, so {', '.join(reading)} would do nothing.")
+    if dates is None and not (lead210 or level or record):
         raise InputError("Name a table of dates, as in: agedepth fit core.csv --out result")
     folder = dates if dates and dates.is_dir() else None
     if model is None and (thick is not None or acc_mean is not None):

@@ -45,6 +45,7 @@ class Counts:
         depth_unit: That of the positions. By default, that of the dates.
         age_unit: That of the durations. By default, that of the dates.
         notes: How the file was understood.
+        heights: Whether the file said that the positions are heights.
     """
 
     top: Floats
@@ -54,6 +55,7 @@ class Counts:
     depth_unit: str | None = None
     age_unit: AgeUnit | None = None
     notes: tuple[str, ...] = ()
+    heights: bool = False
 
     kind: ClassVar[str] = "counted intervals"
     factor_kinds: ClassVar[frozenset[FactorKind]] = frozenset({"pair"})
@@ -104,7 +106,9 @@ class Counts:
 
     def to_stored(self) -> tuple[dict[str, Floats], dict[str, Any]]:
         """The intervals, and the rest as plain values."""
-        about = {name: getattr(self, name) for name in ("depth_unit", "age_unit", "notes")}
+        about = {
+            name: getattr(self, name) for name in ("depth_unit", "age_unit", "notes", "heights")
+        }
         return {name: getattr(self, name) for name in _COLUMNS}, about
 
     @classmethod

@@ -71,7 +71,8 @@ class Lead210:
         object.__setattr__(self, "table", self.table.sort_values("base", ignore_index=True))
         if not 2 <= self.dated <= MAX_SLICES:
             raise InputError(
-                f"Lead-210 needs 2 to {MAX_SLICES} slices above the background, not {self.dated}."
+                f"Lead-210 needs 2 to {MAX_SLICES} slices above the background, and has "
+                f"{max(self.dated, 0)} of {len(self)}."
             )
 
     def __len__(self) -> int:

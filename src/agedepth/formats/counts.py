@@ -88,7 +88,9 @@ def read_counts(source: Source, **options: Any) -> Counts:
         what = f"a floating series of {len(table.rows)} levels, as {values.shape[1]} steps"
     faults.raise_any()
     note = f"Counts: {what}; {values[2].sum():g} {age_unit or 'in the unit of the dates'} in all."
-    return Counts(values[0], values[1], values[2], values[3], unit, age_unit, (*table.notes, note))
+    heights = checked.axis == "height" or "height" in columns[0].heading.key
+    notes = (*table.notes, note)
+    return Counts(values[0], values[1], values[2], values[3], unit, age_unit, notes, heights)
 
 
 def _is_known(heading: Heading) -> bool:

@@ -97,6 +97,8 @@ def _with_surface(dates: Dates, surface: Dates) -> Dates:
 def with_counts(parts: Sequence[Counts], dates: Dates, section: Section) -> Counts:
     """All counted intervals as one, in the dates' units."""
     unit = _common_unit(dates, next((part.depth_unit for part in parts if part.depth_unit), None))
+    if section.axis == "depth" and any(part.heights for part in parts):
+        raise InputError("The counts are at heights, but the dates are at depths. Convert one.")
     converted = [part.in_units(unit, dates.age_unit) for part in parts]
     counts = join_counts(converted, upwards=section.axis == "height")
     tops, bases = section.downward([counts.top, counts.base])
