@@ -55,6 +55,17 @@ def dense_top_on_sparse_core(rng):
 
 
 @case
+def curved_dense_top_on_very_sparse_core(rng):
+    """The first gap below the top is itself close, beside those further down."""
+    top, deep = np.arange(20) * 2.0, [110, 1000, 1500, 2100]
+    ages = SURFACE + 30 + top / 2 + (top / 7) ** 3
+    truth = through([*top, *deep], [*ages, 900, 4500, 7700, 12_400])
+    table = measure(rng, truth, top, 1 + (top / 12) ** 2).assign(age=ages)
+    below = measure(rng, truth, deep, 80.0, C14)
+    return Core(pd.concat([table, below.assign(id="c" + below["id"])], ignore_index=True), truth)
+
+
+@case
 def dense_top_and_one_basal_date(rng):
     return leaded(rng, [400], [7500])
 

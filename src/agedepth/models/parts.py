@@ -65,15 +65,19 @@ def solve_in_parts(
 def dense_cuts(levels: Levels) -> list[int]:
     """The ends of runs of dates that lie far closer than most, yet can be told apart in age."""
     places, rows = np.unique(levels.place[levels.of_date], return_index=True)
-    gaps, found = np.diff(places), []
-    ratios = np.quantile(gaps, 0.5, weights=gaps, method="inverted_cdf") / gaps
     ages, spread = (part[rows] for part in levels.problem.likelihood.rough_ages)
-    # Rounding must not decide, or a change of unit would change the model.
-    for top, base in runs_of(ratios > _CLOSE * (1 - 1e-6)):
-        contrast, run = np.log(ratios[top:base]).sum(), slice(top, base + 1)
-        resolved = np.median(np.diff(np.sort(ages[run]))) > _RESOLVED * np.median(spread[run])
-        if resolved and contrast >= _CONTRAST and base - top >= _FEWEST_GAPS:
-            found.append((contrast, levels.of_date[rows[[top, base]]].tolist()))
+    found, stretches = [], [(0, len(places) - 1)]
+    while stretches:
+        first, last = stretches.pop()
+        gaps = np.diff(places[first : last + 1])
+        ratios = np.quantile(gaps, 0.5, weights=gaps, method="inverted_cdf") / gaps
+        # Rounding must not decide, or a change of unit would change the model.
+        for top, base in first + runs_of(ratios > _CLOSE * (1 - 1e-6)):
+            contrast, run = np.log(ratios[top - first : base - first]).sum(), slice(top, base + 1)
+            resolved = np.median(np.diff(np.sort(ages[run]))) > _RESOLVED * np.median(spread[run])
+            if resolved and contrast >= _CONTRAST and base - top >= _FEWEST_GAPS:
+                found.append((contrast, levels.of_date[rows[[top, base]]].tolist()))
+                stretches.append((top, base))  # It may hold a denser run still.
     return [cut for _, ends in sorted(found, reverse=True) for cut in ends]
 
 
