@@ -1,6 +1,7 @@
 """Cores that PSequence and Bchron cut into parts."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -30,6 +31,7 @@ def test_only_close_dates_that_can_be_told_apart_are_set_apart(calendar_dates):
 
     assert cuts(DEPTHS, AGES, ERRORS) == cuts(DEPTHS / 100, AGES, ERRORS) == [0, 11]
     assert cuts(DEPTHS, AGES, 30) == []
+    assert set(cuts([*DEPTHS[:13], 2000, 4000], AGES, ERRORS)) == {0, 11, 12}
     assert cuts(np.arange(15.0), AGES, ERRORS) == []
 
 
@@ -70,3 +72,8 @@ def test_an_overruled_base_gets_its_own_part_unless_k_is_given(calendar_dates):
     assert ad.PSequence(k0=1).resolve(problem_of(dates)).split is False
     with pytest.raises(ad.InputError, match="cannot go with 'split'"):
         ad.PSequence(k=1, split=True)
+
+
+def test_bchron_judges_a_thick_sample_where_it_lies():
+    table = {"depth": DEPTHS[:6], "age": AGES[:6], "error": 0, "thickness": 1, "curve": "calendar"}
+    assert not fit(ad.read_dates(pd.DataFrame(table)), ad.Bchron()).dates()["doubtful"].any()

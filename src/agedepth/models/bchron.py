@@ -104,5 +104,7 @@ class Bchron(Model):
             outlier_probability=probability,
             parameters={**parameters, **draws.parameters},
             notes=(*notes, *note_overruled(problem, probability)),
+            # A date lies anywhere within its thickness, so the middle's age does not judge it.
+            date_columns={"residual": problem.likelihood.residuals(own).mean(axis=1)},
             tables=tabulate_parts(levels, spans),
         )
