@@ -27,6 +27,7 @@ from agedepth.models.joint import Joint
 from agedepth.models.joint_findings import JointFindings
 from agedepth.models.joint_links import DateErrors, Linker
 from agedepth.models.mesh import Mesh, cut
+from agedepth.models.overruled import note_overruled
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.problem import Problem
@@ -135,16 +136,20 @@ class Bacon(Model):
         weight = memory**prior.memory_power
         (rng,) = run.generators(1, purpose=1)
         doubt = np.exp(rate_uncertainty(problem) * rng.standard_normal(weight.shape))
+        doubts = self._outlier_probability(joint)
         draws = Draws(
             ensemble,
             self._continuation(mesh, ensemble, weight, doubt, 0),
             self._continuation(mesh, ensemble, weight, doubt, -1),
             diagnostics,
             sample.iterations,
-            self._outlier_probability(joint),
+            doubts,
             _parameters(problem, mesh, prior, ensemble, memory, rng)
             | hiatus_parameters(problem, ensemble, rng, self.hiatus_max),
-            tuple(self._notes(problem, mesh, prior.typical_weight)),
+            (
+                *self._notes(problem, mesh, prior.typical_weight),
+                *note_overruled(problem, doubts, uses_priors=False),
+            ),
         )
         return joint.added_to(draws, rng)
 

@@ -13,17 +13,21 @@ _SIGMAS = 2.0
 _MOST_IN_A_ROW = 2
 _CAUSE = (
     "The model may be too stiff to bend through them. If these dates are sound, declare a boundary "
-    "or hiatus where the rate changes, give them an outlier_prior of 0, or use the default model."
+    "or hiatus where the rate changes, {}or use the default model."
 )
+_TRUST = "give them an outlier_prior of 0, "
 
 
-def note_overruled(problem: Problem, outlier_probability: Floats) -> list[str]:
+def note_overruled(
+    problem: Problem, outlier_probability: Floats, uses_priors: bool = True
+) -> list[str]:
     """A note on the outliers that are in order with every other date, if there are any."""
     rows = _overruled(problem, outlier_probability)
     if not rows.size:
         return []
     names = name_dates(problem, rows)
-    return [f"Taken for outliers, though in order with the rest: {names}. {_CAUSE}"]
+    cause = _CAUSE.format(_TRUST * uses_priors)
+    return [f"Taken for outliers, though in order with the rest: {names}. {cause}"]
 
 
 def refuse_overruled_end(problem: Problem, outlier_probability: Floats) -> None:
@@ -34,7 +38,7 @@ def refuse_overruled_end(problem: Problem, outlier_probability: Floats) -> None:
         if len(np.unique(problem.date_depths[run])) > _MOST_IN_A_ROW:
             raise InputError(
                 f"This model would take {len(run)} dates in a row for outliers, though they are in "
-                f"order with the rest: {name_dates(problem, run)}. {_CAUSE}"
+                f"order with the rest: {name_dates(problem, run)}. {_CAUSE.format(_TRUST)}"
             )
 
 
