@@ -179,4 +179,5 @@ def test_the_command_takes_every_kind_and_its_run_file_repeats_it(tmp_path):
     pd.testing.assert_frame_equal(first.summary(), again.summary())
     ages = pd.read_csv(tmp_path / "first/ages.csv").set_index("depth")
     assert ages.loc[60, "sd_internal"] < ages.loc[60, "sd"]
-    assert "Without systematic errors" in (tmp_path / "first/report.html").read_text("utf-8")
+    page = (tmp_path / "first/report.html").read_text("utf-8")
+    assert all(text in page for text in ("Without systematic errors", "480 +30/−10", "400 to 700"))

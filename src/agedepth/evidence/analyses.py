@@ -35,6 +35,13 @@ class Analyses(Shape):
         variance = self.spread**2 / np.where(self.uniform, 3, 1)
         return float(self.age.mean()), float(np.sqrt(self.age.var() + variance.mean()))
 
+    @property
+    def in_words(self) -> str:
+        """Such as "900 to 1200", for one uniform part."""
+        if self.uniform.tolist() != [True]:
+            return super().in_words
+        return f"{self.age[0] - self.spread[0]:.7g} to {self.age[0] + self.spread[0]:.7g}"
+
     def window(self, sigmas: float) -> tuple[float, float]:
         """The youngest and oldest age within `sigmas` of any part."""
         reach = self._flat + sigmas * self._sd

@@ -130,12 +130,17 @@ class Dates:
     def analyses(self) -> dict[int, Shape]:
         """The dates that are not a single normal measurement, by row."""
         texts = enumerate(self.table["analyses"])
-        return {row: _SHAPES[text[0]].from_text(text) for row, text in texts if text}
+        return {row: shape_of(text) for row, text in texts if text}
 
     @property
     def positions(self) -> Floats:
         """The depth or height of each date."""
         return self.column("depth")
+
+
+def shape_of(text: str) -> Shape:
+    """What a cell of the column `analyses` stands for."""
+    return _SHAPES[text[0]].from_text(text)
 
 
 def join_dates(parts: Sequence[Dates]) -> Dates:

@@ -46,6 +46,11 @@ class Shape(ABC):
         mean = np.average(ages, weights=weights)
         return float(mean), float(np.sqrt(np.average((ages - mean) ** 2, weights=weights)))
 
+    @property
+    def in_words(self) -> str:
+        """As a table shows it."""
+        return "mean {:.7g}, sd {:.4g}".format(*self.moments)
+
     def residuals(self, ages: Floats) -> Floats:
         """The residual at which a normal date would lie as far below its peak."""
         drop = np.maximum(self._log_peak - self.log_density(ages), 0)
@@ -86,6 +91,11 @@ class TwoPiece(Shape):
         """At ages of any shape."""
         area = np.sqrt(np.pi / 2) * (self.minus + self.plus)
         return -(self.residuals(ages) ** 2) / 2 - np.log(area)
+
+    @property
+    def in_words(self) -> str:
+        """Such as "350 +35/−20"."""
+        return f"{self.age:.7g} +{self.plus:.4g}/−{self.minus:.4g}"
 
     def log_widened(self, ages: Floats, factor: Floats) -> Floats:
         """The log density if both errors were so many times as large."""

@@ -102,7 +102,8 @@ def holds_activities(table: Table) -> bool:
 
 
 def _role(heading: Heading) -> str | None:
-    text = re.sub(r"(m?bq|dpm|pci)\W*k?g|\(\W*[cm]?m\W*\)|[^a-z0-9±]", "", heading.text.lower())
+    words = heading.text[:200].lower()  # The patterns take quadratic time.
+    text = re.sub(r"(m?bq|dpm|pci)\W*k?g|\(\W*[cm]?m\W*\)|[^a-z0-9±]", "", words)
     return next((role for role, pattern in _ROLES if re.search(pattern, text)), None)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agedepth.evidence.dates import CALENDAR
+from agedepth.evidence.dates import CALENDAR, shape_of
 from agedepth.plots.chart import (
     DASHED,
     DOTTED,
@@ -126,6 +126,8 @@ def _date_marks(
 
 def measurement(date: Mapping[str, Any]) -> str:
     """A row of `date_table` as it was measured, such as "4500 ± 30" or "older than 4500 ± 30"."""
+    if text := date.get("analyses"):
+        return shape_of(text).in_words
     limit = f"{date['limit']} than " if date.get("limit") else ""
     return f"{limit}{date['age']:.7g} ± {date['error']:.4g}"
 
