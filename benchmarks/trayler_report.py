@@ -51,6 +51,10 @@ def percent(runs: pd.DataFrame, shares: pd.Series) -> str:
     return f"{100 * shares.mean():.1f} ± {100 * shares.groupby(runs['run']).mean().sem():.1f}"
 
 
+def in_kyr(myr: pd.Series) -> list[str]:
+    return ["-" if np.isnan(value) else f"{1000 * value:.0f}" for value in myr]
+
+
 def cost_table(runs: pd.DataFrame) -> str:
     return markdown(
         {
@@ -85,7 +89,7 @@ def precision_table(runs: pd.DataFrame) -> str:
             "Record": record,
             "Model": NAMES[model],
             "Width with 2, 4, 6 and 8 dates (kyr)": ", ".join(
-                f"{1000 * width:.0f}" for width in own.groupby("dates")["width95"].median()
+                in_kyr(own.groupby("dates")["width95"].median().reindex(np.unique(runs["dates"])))
             ),
             "CRPS of ages (kyr)": f"{1000 * own['crps'].mean():.1f}",
             "CRPS of durations (kyr)": f"{1000 * own['duration_crps'].mean():.1f}",
@@ -104,11 +108,9 @@ def hiatus_table(runs: pd.DataFrame) -> str:
         for true in (PAPER_HIATUS, TABULATED_HIATUS):
             held = (own["hiatus_lo95"] <= true) & (true <= own["hiatus_hi95"])
             row[f"Holds {1000 * true:.0f} kyr (%)"] = percent(own, held)
-        widths = 1000 * (own["hiatus_hi95"] - own["hiatus_lo95"])
+        widths = own["hiatus_hi95"] - own["hiatus_lo95"]
         by_distance = widths.groupby(pd.cut(own["distance"], DISTANCES), observed=False).median()
-        row["Width (kyr), by distance"] = ", ".join(
-            by_distance.map("{:.0f}".format, na_action="ignore").fillna("-")
-        )
+        row["Width (kyr), by distance"] = ", ".join(in_kyr(by_distance))
         rows.append(row)
     return markdown(rows)
 
@@ -149,9 +151,10 @@ def plot_dates(runs: pd.DataFrame) -> Figure:
             upper.errorbar(cover.mean().index, cover.mean(), cover.sem(), label=label, **look)
             lower.plot(1000 * own.groupby("dates")["width95"].median(), **look)
         show_coverage(tidy(upper), 0.95)
-        upper.set(title=f"{record}, {DESIGNS[noisy, False]} dates", ylim=(0.6, 1.01))
+        upper.set(title=f"{record}, {DESIGNS[noisy, False]} dates")
         tidy(lower).set(xlabel="Number of dates", xticks=np.unique(runs["dates"]))
-    axes[0, 0].set_ylabel("Ages in the 95% range")
+    least = runs.groupby(["record", "design", "model", "dates"])["cover95"].mean().min()
+    axes[0, 0].set(ylabel="Ages in the 95% range", ylim=(least - 0.05, 1.01))
     axes[1, 0].set(ylabel="Its median width (kyr)", ylim=(0, None))
     return with_legend(figure)
 
@@ -167,7 +170,7 @@ def plot_hiatus(runs: pd.DataFrame) -> Figure:
         look = {"fmt": ".", "color": COLOURS[model], "elinewidth": 0.6}
         tidy(ax).errorbar(own["distance"], median, [median - low, high - median], **look)
         ax.axhline(PAPER_HIATUS, color=style.INK, linewidth=1)
-        ax.set(title=f"{NAMES[model]}, {count} dates", ylim=(0, 0.45))
+        ax.set_title(f"{NAMES[model]}, {count} dates")
     figure.supxlabel("Distance from the hiatus to the nearest date (m)", fontsize="medium")
     figure.supylabel("Duration of the hiatus (Myr)", fontsize="medium")
     return figure
