@@ -127,7 +127,7 @@ class CyclicSediment(Settings):
         depositing, orbiting, fading, disturbing = np.random.default_rng(seed).spawn(4)
         shared = set(Sediment.model_fields) - {"kind"}
         curve = Sediment(**self.model_dump(include=shared)).draw(depositing)
-        depths = self.spacing * np.arange(int(self.length / self.spacing + 1e-9) + 1)
+        depths = self.spacing * np.arange(int(self.length / self.spacing + 1e-9) + 1, dtype=float)
         ages, share = curve.at(depths), np.linspace(0, 1, depths.size)
         start = fading.uniform(0, 1 - self.barren)
         recorded = (share < start) | (share > start + self.barren) | (self.barren == 0)
