@@ -67,6 +67,7 @@ nav:
       - Comparing models: compare.md
       - Testing against known ages: validation.md
       - Three varved lakes: trachsel-telford.md
+      - Two cyclic sections: trayler.md
   - Code:
       - Python API: api.md
       - Architecture: architecture.md

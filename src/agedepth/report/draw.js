@@ -109,8 +109,9 @@ function drawHeading(svg, chart, width) {
     const text = add(svg, "text", {}, label);
     const length = 39 + text.getComputedTextLength();
     if (left + length - 14 > width) [left, top] = [8, top + LINE + 2];
-    const thin = ["line", "rule", "dots"].includes(mark.kind);
-    const d = thin ? `M${left} ${top - 8}h20` : `M${left} ${top - 13}h20v10h-20Z`;
+    const stroke = `M${left} ${top - 8}h20`;
+    const thin = { line: stroke, rule: stroke, dots: `M${left + 10} ${top - 8}h0` };
+    const d = thin[mark.kind] ?? `M${left} ${top - 13}h20v10h-20Z`;
     add(svg, "path", { d, ...paintOf(mark, svg) });
     text.setAttribute("x", left + 25);
     text.setAttribute("y", top - 4);
@@ -177,5 +178,5 @@ function keepDrawn(figure, draw) {
 
 for (const figure of document.querySelectorAll(".panels .chart")) {
   const chart = chartOf(figure);
-  keepDrawn(figure, (width) => drawChart(figure, chart, width > 500 ? 220 : 150));
+  keepDrawn(figure, (width) => drawChart(figure, chart, width > 500 ? 220 : 180));
 }

@@ -69,20 +69,20 @@ def ages_table(posterior: Posterior, table: pd.DataFrame) -> Table:
 def dates_table(posterior: Posterior, table: pd.DataFrame) -> Table:
     """From `date_table`. Doubtful dates are marked."""
     decimals = decimals_for(float((table["modelled_hi95"] - table["modelled_lo95"]).median()))
-    headings = ["ID", depth_label(posterior), "Measured", "Curve"]
-    headings += ["Unmodelled", "95% range", "Modelled", "95% range", "Residual", "Outlier"]
+    headings = ["ID", depth_label(posterior), "Measured", "Outlier", "Residual"]
+    headings += ["Modelled", "95% range", "Unmodelled", "95% range", "Curve"]
     further = [name for name in posterior.draws.date_columns if name != "residual"]
     headings += map(as_title, further)
     rows = []
     for row in table.to_dict("records"):
         offset = row.get("delta_r", 0), row.get("delta_std", 0)
         curve = row["curve"] + (f", ΔR {offset[0]:g} ± {offset[1]:g}" if any(offset) else "")
-        cells = [row["id"], f"{row['depth']:.10g}", measurement(row), curve]
-        for kind in ("unmodelled", "modelled"):
+        cells = [row["id"], f"{row['depth']:.10g}", measurement(row)]
+        cells += [_cell(row["outlier_probability"], ".0%"), _cell(row["residual"], "+z.1f")]
+        for kind in ("modelled", "unmodelled"):
             median, low, high = (row[f"{kind}_{name}"] for name in ("median", "lo95", "hi95"))
             cells += _estimate(median, low, high, decimals)
-        cells += [_cell(row["residual"], "+z.1f"), _cell(row["outlier_probability"], ".0%")]
-        cells += [_cell(row[name], ".4g") for name in further]
+        cells += [curve, *(_cell(row[name], ".4g") for name in further)]
         rows.append((cells, row["doubtful"]))
     return _table("dates", table, headings, rows)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 def as_title(name: str) -> str:
     """ "layer_rates" as "Layer rates"."""
-    return name[:1].upper() + name[1:].replace("_", " ")
+    return name[:1].upper() + name[1:].replace("_", " ").replace("bayes", "Bayes")
 
 
 def as_text(value: Any, separator: str = "; ") -> str:
