@@ -96,8 +96,6 @@ class Exports(SampleAges):
                 f"the format: {', '.join(_ENDINGS.values())}."
             )
         check_choice("format", format, Format)
-        if depths is not None and step is not None:
-            raise InputError("Give either depths or a step, not both.")
         refuse_existing([Path(path)], overwrite)
         scale, at = self._scale(calendar, age_unit), self._positions(depths, step)
         if not at.size:

@@ -27,6 +27,8 @@ class Fitted:
         self.posterior = posterior
 
     def _positions(self, depths: ArrayLike | None, step: float | None = None) -> Floats:
+        if depths is not None and step is not None:
+            raise InputError("Give either depths or a step, not both.")
         if depths is None:
             return tables.default_positions(self.posterior, step)
         positions = as_numbers("depths", depths)

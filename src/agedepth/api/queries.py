@@ -69,8 +69,6 @@ class Queries(Fitted):
             calendar: As for `ages`.
         """
         check_choice("calendar", calendar, Calendar)
-        if depths is not None and step is not None:
-            raise InputError("Give either depths or a step, not both.")
         at = self._positions(depths, step)
         return tables.age_table(self.posterior, at, as_thickness(thickness, at), calendar)
 

@@ -1,5 +1,6 @@
 """Whole age-depth curves on one grid, and the ages that they give at any depth."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -101,18 +102,22 @@ class Ensemble:
 
     def depths(self, ages: Floats) -> Floats:
         """The inverse of `ages`. An age in a jump gets its depth, and one off the grid NaN."""
-        ages = np.broadcast_to(ages, (*self.age.shape[:2], ages.shape[-1]))
+        result = np.empty((*self.age.shape[:2], len(ages)))
+        for draw, nodes, levels in self.corners():
+            result[draw] = np.interp(ages, nodes, levels, left=np.nan, right=np.nan)
+        return result
+
+    def corners(self) -> Iterator[tuple[tuple[int, ...], Floats, Floats]]:
+        """Each curve's index, and the ages and depths between which it is straight."""
         young = self.ages(self.jump_depth)
         older = young + self.jump_duration
-        result = np.empty(ages.shape)
         for draw in np.ndindex(*self.age.shape[:2]):
             nodes, levels = self.age[draw], self.depth
             if older.size:
                 # Both increase along a curve, so each can be sorted on its own.
                 nodes = np.sort(np.concatenate([nodes, young[draw], older[draw]]))
                 levels = np.sort(np.concatenate([levels, np.tile(self.jump_depth[draw], 2)]))
-            result[draw] = np.interp(ages[draw], nodes, levels, left=np.nan, right=np.nan)
-        return result
+            yield draw, nodes, levels
 
     def _jumps(self) -> list[tuple[Floats, Floats]]:
         return [

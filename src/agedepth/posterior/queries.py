@@ -31,11 +31,10 @@ def ages_at(
 def _places_within(posterior: Posterior, depths: Floats) -> Floats:
     # Seeded by depth, so that one sample is in one place whatever else is asked with it.
     shape = posterior.draws.ensemble.age.shape[:2]
-    places = np.empty((*shape, len(depths)))
+    places = np.empty((len(depths), *shape))
     for index, bits in enumerate((depths + 0.0).view(np.uint64).tolist()):
-        rng = np.random.default_rng([posterior.seed, _WITHIN_SAMPLE, bits])
-        places[..., index] = rng.random(shape) - 0.5
-    return places
+        np.random.default_rng([posterior.seed, _WITHIN_SAMPLE, bits]).random(out=places[index])
+    return np.moveaxis(places, 0, -1) - 0.5
 
 
 def _ages(posterior: Posterior, depths: Floats, older_side: bool = False) -> Floats:
@@ -87,11 +86,15 @@ def depth_per_time(posterior: Posterior, ages: Floats, window: float) -> Floats:
 
     At the ends of a curve the window is cut short, and beyond them the rate is NaN.
     """
-    ensemble = posterior.draws.ensemble
-    first, last = ensemble.age[..., :1], ensemble.age[..., -1:]
-    young, old = np.maximum(ages - window / 2, first), np.minimum(ages + window / 2, last)
-    top, base = (posterior.problem.section.without_slumps(ensemble.depths(x)) for x in (young, old))
-    return (base - top) / np.where((ages >= first) & (ages <= last), old - young, np.nan)
+    ensemble, section = posterior.draws.ensemble, posterior.problem.section
+    rates = np.empty((*ensemble.age.shape[:2], len(ages)))
+    windows = np.array([ages - window / 2, ages + window / 2])
+    for draw, nodes, levels in ensemble.corners():
+        first, last = ensemble.age[draw][[0, -1]]
+        young, old = ends = windows.clip(first, last)
+        top, base = section.without_slumps(np.interp(ends, nodes, levels))
+        rates[draw] = (base - top) / np.where((ages >= first) & (ages <= last), old - young, np.nan)
+    return rates
 
 
 def positions_of(posterior: Posterior, ages: Floats) -> Floats:
