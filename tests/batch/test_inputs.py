@@ -58,6 +58,7 @@ def test_exceptions_overrule_the_table_and_the_defaults(prepared, long_table, tm
         ({"core": ["lake"], "haitus": 5}, "did you mean 'hiatus'"),
         ({"core": ["lake", "lake"], "hiatus": 5}, "one row"),
         ({"name": ["lake"], "hiatus": 5}, "needs a column 'core'"),
+        ({"core": ["lake"], "hiatus": "50,5"}, "decimals or a list"),
         ({"core": ["lake"], "slump": 5}, "top and its base"),
         ({"core": ["lake"], "hiatus_max": 5}, "needs a hiatus"),
     ],

@@ -28,6 +28,7 @@ _TITLES = {
 }
 _ALIASES = {"hiatuses": "hiatus", "slumps": "slump", "boundaries": "boundary", "offset": "delta_r"}
 _REMARKS = ("note", "notes", "comment", "comments", "reason")
+_NUMBERS = re.compile(r"[-+\d.,;: ]+")
 
 
 class Exceptions(NamedTuple):
@@ -82,6 +83,12 @@ def _refusal(table: Table, row: object) -> Callable[[str], Exception]:
 
 
 def _parts(given: dict[str, str], folder: Path, refusal: Callable[[str], Exception]) -> Parts:
+    for name, text in given.items():
+        if name != "exclude" and "," in text and _NUMBERS.fullmatch(text):
+            raise refusal(
+                f"the comma in {name} {quoted(text)} could mark decimals or a list; write decimals "
+                "as 50.5, and lists as 50;120"
+            )
     parts: Parts = {"section": _section(given, refusal)}
     for name, text in given.items():
         if _TITLES[name] != "section":
