@@ -94,11 +94,11 @@ def rbacon_seconds(dates: pd.DataFrame) -> float:
 def against_rbacon(table: pd.DataFrame, folder: Path) -> None:
     theirs = table.groupby("core")[table.columns].apply(rbacon_seconds).dropna()
     ours = run_batch(table[table["core"].isin(theirs.index)], folder / "beside-rbacon", 1)
+    fitting = worker_seconds(folder / "beside-rbacon")
     print(
-        f"On {len(theirs)} cores, one at a time: rbacon {theirs.mean():.1f} s a core without R's "
-        f"start, agedepth {ours['wall s/core']:.2f} s with its own. "
-        f"Ratio {theirs.sum() / ours['wall s']:.0f}, or "
-        f"{theirs.sum() / worker_seconds(folder / 'beside-rbacon').sum():.0f} without either start."
+        f"CPU s a core, on {len(theirs)} cores: rbacon {theirs.mean():.1f} without R's start; "
+        f"agedepth {ours['CPU s/core']:.2f} with its own, and {fitting.mean():.2f} without. "
+        f"Ratios {theirs.mean() / ours['CPU s/core']:.0f} and {theirs.mean() / fitting.mean():.0f}."
     )
 
 
