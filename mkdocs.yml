@@ -43,6 +43,8 @@ nav:
   - Input:
       - File formats: formats.md
       - Tables of dates: dates.md
+      - Other evidence: evidence.md
+      - Lead-210: lead210.md
       - The section: section.md
       - Calibration: calibration.md
       - Spectra: spectra.md

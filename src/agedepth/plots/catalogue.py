@@ -12,9 +12,9 @@ from agedepth.plots.cycles import plot_evidence, plot_fitted_cycles
 from agedepth.plots.estimates import MOST_HORIZONS, hiatus_charts, horizon_charts
 from agedepth.plots.evidence import reservoir_charts
 from agedepth.plots.lead210 import lead_chart
-from agedepth.plots.parameters import diagnostic_charts, plot_traces, prior_charts
+from agedepth.plots.parameters import diagnostic_charts, prior_charts, trace_charts
 from agedepth.plots.proxies import rate_by_depth_chart, usual_rate_unit
-from agedepth.plots.rates import plot_layer_rates, plot_rates
+from agedepth.plots.rates import layer_rate_charts, plot_rates
 from agedepth.plots.records import plot_records, plot_tuned
 from agedepth.posterior.queries import default_depth_window
 from agedepth.posterior.result import Posterior
@@ -106,7 +106,7 @@ FIGURES = {
         "Each panel spans the layer's allowed rates. Separate peaks are rival readings of the "
         "cycles, and the dates weigh them.",
         lambda view: "layer_rates" in view.posterior.draws.tables,
-        lambda view: plot_layer_rates(view.posterior, view.ax),
+        lambda view: layer_rate_charts(view.posterior),
     ),
     "rates": Entry(
         "Rates by depth",
@@ -157,9 +157,10 @@ FIGURES = {
     ),
     "traces": Entry(
         "Traces and densities",
-        "Each colour is a chain. They should overlap, and all visit every band.",
+        "Each colour is a chain, with its density at the right. They should overlap, and all visit "
+        "every band.",
         lambda view: _has_records(view) and view.posterior.draws.iterations,
-        lambda view: plot_traces(view.posterior, view.ax),
+        lambda view: trace_charts(view.posterior),
     ),
     "priors": Entry(
         "Priors and posteriors",

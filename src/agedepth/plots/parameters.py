@@ -1,10 +1,7 @@
 """A model's own parameters, and how well its chains mixed."""
 
-from __future__ import annotations
-
 from itertools import cycle
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,20 +13,13 @@ from agedepth.plots.style import (
     GREY,
     ORANGE,
     VERMILION,
-    figure_of,
-    new_panels,
-    plain,
 )
 from agedepth.posterior.result import Parameter, Posterior
 from agedepth.posterior.tables import diagnostic_table
 from agedepth.posterior.timescale import Timescale
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 _BINS = 40
-_DRAWS_SHOWN = 1000
+_DRAWS_SHOWN, _DOTS_SHOWN = 1000, 250  # of each chain
 
 
 def prior_charts(posterior: Posterior) -> list[Chart]:
@@ -61,26 +51,21 @@ def _caption(parameter: Parameter) -> str:
     return parameter.label + (f" ({parameter.unit})" if parameter.unit else "")
 
 
-def plot_traces(posterior: Posterior, ax: Axes | None = None) -> Figure:
-    """Each parameter's draws in order, beside their density, chain by chain."""
-    parameters = list(posterior.draws.parameters.values())
-    size = 9, 0.3 + 1.35 * len(parameters)
-    rows = new_panels(ax, size, len(parameters), 2, width_ratios=[4, 1])
-    for (trace, density), parameter in zip(rows, parameters, strict=True):
-        draws = parameter.draws
-        shown = np.arange(0, draws.shape[1], ceil(draws.shape[1] / _DRAWS_SHOWN))
-        density.sharey(trace)
-        for chain, colour in zip(draws, cycle(CHAIN_COLOURS)):
-            trace.plot(shown, chain[shown], ".", color=colour, ms=1.2, alpha=0.7, rasterized=True)
-            counts, edges = np.histogram(chain, _BINS, (draws.min(), draws.max()))
-            density.stairs(counts, edges, orientation="horizontal", color=colour, lw=0.8)
-        trace.set_title(plain(_caption(parameter)), loc="left", fontsize="medium")
-        trace.ticklabel_format(axis="y", useOffset=False)
-        density.set_xticks([])
-        density.tick_params(labelleft=False)
-    rows[-1, 0].set_xlabel("Draw")
-    rows[-1, 1].set_xlabel("Density")
-    return figure_of(rows[0, 0])
+def trace_charts(posterior: Posterior) -> list[Chart]:
+    """Each parameter's draws in order, and beyond the last their density, chain by chain."""
+    return [_trace_chart(parameter) for parameter in posterior.draws.parameters.values()]
+
+
+def _trace_chart(parameter: Parameter) -> Chart:
+    draws, marks = parameter.draws, []
+    length, limits = draws.shape[1], padded(draws)
+    shown = np.arange(0, length, ceil(length / _DOTS_SHOWN))
+    counts = np.array([np.histogram(chain, _BINS, limits)[0] for chain in draws])
+    for chain, own, colour in zip(draws, counts / counts.max(), cycle(CHAIN_COLOURS)):
+        y, density = steps(own, np.linspace(*limits, _BINS + 1))
+        marks.append(Mark("dots", shown, chain[shown], colour, width=1.6, opacity=0.7))
+        marks.append(Mark("line", length * (1.02 + 0.15 * density), y, colour, width=0.7))
+    return Chart(Axis("Draw", 0, 1.19 * length), Axis("", *limits), marks, _caption(parameter))
 
 
 def diagnostic_charts(posterior: Posterior, scale: Timescale) -> list[Chart]:

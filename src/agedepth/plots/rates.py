@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agedepth.models.astrobayes import AstroBayes
+from agedepth.plots.chart import Axis, Chart, Mark, steps
 from agedepth.plots.style import (
     BLUE,
     GREY,
@@ -18,7 +18,6 @@ from agedepth.plots.style import (
     figure_of,
     key_above,
     new_axes,
-    new_panels,
     plain,
 )
 from agedepth.posterior.queries import reported_range, time_per_depth
@@ -81,29 +80,21 @@ def plot_rates(posterior: Posterior, ax: Axes | None = None) -> Figure:
     return figure_of(ax)
 
 
-def plot_layer_rates(posterior: Posterior, ax: Axes | None = None) -> Figure:
+def layer_rate_charts(posterior: Posterior) -> list[Chart]:
     """Each layer's rate over its allowed range: from the record alone, and with the dates."""
     model = AstroBayes(**{name: v for name, v in posterior.model.items() if name != "name"})
     strata, scores = model.strata(posterior.problem), model.scores(posterior.problem)
-    columns = min(len(strata), 2)
-    rows = ceil(len(strata) / columns)
-    panels = new_panels(ax, (9, 0.3 + 2.1 * rows), rows, columns).ravel()
-    for spare in panels[len(strata) :]:
-        spare.remove()
+    charts = []
     for layer, limits in enumerate(strata.limits):
-        panel = panels[layer]
         draws = posterior.draws.parameters[f"rate_{layer + 1}"].draws
         counts, edges = np.histogram(draws, _BINS, limits)
         rates, density = scores.rate_density(layer)
         below = np.interp(edges, rates, np.append(0, np.cumsum(density * np.diff(rates))))
-        panel.stairs(
-            counts / draws.size, edges, fill=True, color=BLUE, alpha=0.6, label="Posterior"
-        )
-        panel.stairs(np.diff(below), edges, color=ORANGE, lw=1, label="Record alone")
-        panel.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))
-        panel.set(xlabel="Rate (m/Myr)", xlim=limits, ylim=(0, None), yticks=[])
-        panel.set_title(plain(strata.describe(layer)), loc="left", fontsize="medium")
-        panel.spines["left"].set_visible(False)
-        panel.set_ylabel("√probability")
-    panels[0].legend(frameon=False, fontsize="small")
-    return figure_of(panels[0])
+        both, alone = np.sqrt(counts / draws.size), np.sqrt(np.abs(np.diff(below)))
+        marks = [
+            Mark("area", *steps(both, edges), BLUE, "Posterior", width=0, opacity=0.6),
+            Mark("line", *steps(alone, edges), ORANGE, "Record alone"),
+        ]
+        y = Axis("√probability", 0, 1.05 * max(both.max(), alone.max()), "hidden")
+        charts.append(Chart(Axis("Rate (m/Myr)", *limits), y, marks, strata.describe(layer)))
+    return charts
