@@ -38,6 +38,7 @@ nav:
   - Guides:
       - Five-minute start: start.md
       - A lake core, to pollen ages: lake-core.md
+      - A Cretaceous section, to a boundary age: cretaceous.md
       - Moving an old project: moving.md
       - Settings of other programs: coming-from.md
   - Input:

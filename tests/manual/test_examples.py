@@ -15,7 +15,7 @@ from agedepth.api.run import copy_examples
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = {path.stem: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
-GUIDES = ["start", "lake-core", "moving"]
+GUIDES = ["start", "lake-core", "cretaceous", "moving"]
 
 
 def blocks(page):
