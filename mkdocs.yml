@@ -21,7 +21,7 @@ plugins:
             show_bases: false
             members_order: source
             docstring_section_style: list
-            filters: ["!^_", "!^(accepts|complete|model_config|name|resolve|sample)$"]
+            members: false # The methods of settings and evidence are for the models to call.
 
 markdown_extensions:
   - pymdownx.highlight

@@ -156,12 +156,16 @@ FEATURES = [
     exporting("LiPD", "core.lpd"),
     exporting("Bacon's table", "ages.txt"),
     Feature(
-        "Compare five models",
-        lambda given: ad.compare(given.dates, seed=1, jobs=1, progress=False),
-        "compare dates.csv --seed 1 --jobs 1 --out out/compared",
+        "Compare five models, in 3 folds",
+        lambda given: ad.compare(given.dates, seed=1, folds=3, jobs=1, progress=False),
+        "compare dates.csv --folds 3 --seed 1 --jobs 1 --out out/compared",
         large=False,
     ),
-    Feature("Batch", None, "batch cores.csv --seed 1 --jobs 1 --out out/batch"),
+    Feature(
+        "Batch",
+        lambda given: ad.fit_batch("cores.csv", "out/batch", seed=1, jobs=1, progress=False),
+        "batch cores.csv --seed 1 --jobs 1 --out out/batch",
+    ),
 ]
 
 

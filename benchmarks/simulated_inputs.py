@@ -23,7 +23,7 @@ class Size(NamedTuple):
 
 
 SMALL = Size(12, 300, 6_000, 100, 15, 20, 1, 3)
-LARGE = Size(150, 2_000, 30_000, 10_000, 60, 100, 5_000, 20)
+LARGE = Size(120, 2_000, 30_000, 10_000, 40, 100, 5_000, 12)
 
 
 def write_inputs(size: Size) -> None:
