@@ -75,6 +75,15 @@ def test_a_faulty_table_gets_a_message(core, columns, message):
         core.add_ages(pd.DataFrame(columns))
 
 
+def test_metres_are_not_taken_for_the_unstated_unit_of_the_dates(calendar_dates):
+    fit = ad.fit(calendar_dates([0, 300], [0, 6000]), ad.Clam(), seed=1)
+    with pytest.raises(ad.InputError, match="fit again with the dates' depth_unit"):
+        fit.add_ages(pd.DataFrame({"Depth (m)": [0.5, 2.9]}))
+    for table in ({"Depth (m)": [3, 150]}, {"Depth (cm)": [1, 3]}):
+        found = fit.add_ages(pd.DataFrame(table))
+        assert_allclose(found["age_median"], 20 * found.iloc[:, 0], atol=15)
+
+
 def test_a_proxy_by_age_is_each_curve_interpolated(core):
     table = pd.DataFrame({"depth": [300, 100, 200, 200, 250], "v": [2, 1, 4, 6, np.nan]})
     curves = core.ensemble([100, 200, 300]).drop(columns="depth").to_numpy().T

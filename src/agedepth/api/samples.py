@@ -20,6 +20,8 @@ from agedepth.units import AgeUnit, Calendar
 if TYPE_CHECKING:
     from xarray import DataArray
 
+_OTHER_UNIT_RATIO = 20
+
 
 class SampleAges(Fitted):
     """The part of `Chronology` that takes a table of samples.
@@ -125,7 +127,16 @@ class SampleAges(Fitted):
 
     def _samples(self, source: Source, reading: dict[str, Any]) -> Samples:
         dates = self.posterior.problem.dates
-        return read_samples(source, dates.depth_unit, dates.axis, **reading)
+        samples = read_samples(source, dates.depth_unit, dates.axis, **reading)
+        if dates.depth_unit is None and samples.stated_unit == "m":
+            # Taken as they are, metres would all get the ages of the top of a core in cm.
+            furthest, dated = np.nanmax(np.abs(samples.positions)), np.abs(dates.positions).max()
+            if furthest < dated / _OTHER_UNIT_RATIO:
+                raise samples.table.error(
+                    f"it reaches {furthest:g} m, but the dates reach {dated:g} in a unit that they "
+                    "do not state, so it cannot be converted; fit again with the dates' depth_unit"
+                )
+        return samples
 
     def _proxy(
         self, source: Source, column: str | None, reading: dict[str, Any], times: str | None = None

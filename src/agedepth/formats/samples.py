@@ -35,12 +35,14 @@ class Samples:
         positions: The middle of each sample, in the unit of the dates; NaN if it has none.
         thickness: The full thickness of each; 0 if the table gives none.
         placing: The columns that these came from.
+        stated_unit: The unit in which the table gives them, if it says.
     """
 
     table: Table
     positions: Floats
     thickness: Floats
     placing: tuple[Column, ...]
+    stated_unit: str | None
 
     def values(self, choice: str | int | None, option: str = "column") -> tuple[str, Floats]:
         """The heading and numbers of a column. With no choice, the table must have only one."""
@@ -145,7 +147,8 @@ def read_samples(source: Source, unit: str | None, axis: str, **options: Any) ->
         if unit not in METRES_PER_UNIT:
             raise table.error(f"{placement.column} cannot be converted to {unit}")
         positions, thickness = convert_lengths([positions, thickness], str(placement.unit), unit)
-    return Samples(table, positions, np.nan_to_num(thickness), tuple(columns.values()))
+    placing = tuple(columns.values())
+    return Samples(table, positions, np.nan_to_num(thickness), placing, placement.unit)
 
 
 def _places(heading: Heading) -> bool:
