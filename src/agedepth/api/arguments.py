@@ -14,7 +14,7 @@ def as_numbers(name: str, values: ArrayLike) -> Floats:
     """One number or a list of them, as a flat array of finite values."""
     try:
         numbers = np.array(values, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be a number or a list of numbers.") from None
     if numbers.ndim != 1:
         raise InputError(f"{name} must be a flat list, not one of shape {numbers.shape}.")

@@ -1,5 +1,7 @@
 """`calibrate`, and its result."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 class Calibration(CalibratedDates):
     """Calibrated radiocarbon dates, as `calibrate` returns them."""
 
-    def plot(self, index: int | None = None, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, index: int | None = None, ax: Axes | None = None) -> Figure:
         """One date against its curve, or several dates one above another.
 
         Args:

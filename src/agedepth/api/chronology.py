@@ -72,7 +72,7 @@ class Chronology(Queries, Figures, Exports):
         return {name: table.copy() for name, table in self.posterior.draws.tables.items()}
 
     @property
-    def internal(self) -> "Chronology":
+    def internal(self) -> Chronology:
         """The same fit without its systematic errors. If it has none, this is the fit itself."""
         return Chronology(self.posterior.internal or self.posterior)
 

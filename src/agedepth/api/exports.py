@@ -1,5 +1,7 @@
 """Handing a `Chronology` to other programs, and to a paper."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -145,7 +147,7 @@ class Exports(SampleAges):
         scale, proxy = self._scale(calendar, age_unit), self._proxy(samples, column, reading)
         return ensemble_series(proxy, self._curves(proxy.positions, draws), scale)
 
-    def to_arviz(self, depths: ArrayLike | None = None) -> "Dataset":
+    def to_arviz(self, depths: ArrayLike | None = None) -> Dataset:
         """The model's parameters, and `age` at these depths, as ArviZ's functions take them.
 
         Args:

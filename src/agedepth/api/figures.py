@@ -1,5 +1,7 @@
 """The figures of a `Chronology`. Each loads matplotlib only when it is drawn."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, Literal
 
 from agedepth.api.arguments import check_choice
@@ -24,8 +26,8 @@ class Figures(SampleAges):
     """The part of `Chronology` that draws."""
 
     def plot(
-        self, ax: "Axes | None" = None, calendar: Calendar = "bp", age_unit: AgeUnit | None = None
-    ) -> "Figure":
+        self, ax: Axes | None = None, calendar: Calendar = "bp", age_unit: AgeUnit | None = None
+    ) -> Figure:
         """The age-depth figure.
 
         Args:
@@ -42,13 +44,13 @@ class Figures(SampleAges):
         self,
         samples: Source,
         column: str | None = None,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         style: ProxyStyle = "envelope",
         calendar: Calendar = "bp",
         age_unit: AgeUnit | None = None,
         **reading: Any,
-    ) -> "Figure":
+    ) -> Figure:
         """A proxy against age, with the uncertainty of that age.
 
         Args:
@@ -68,14 +70,14 @@ class Figures(SampleAges):
 
     def plot_rate(
         self,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         against: Against = "age",
         unit: RateUnit | None = None,
         window: float | None = None,
         calendar: Calendar = "bp",
         age_unit: AgeUnit | None = None,
-    ) -> "Figure":
+    ) -> Figure:
         """The rate of accumulation, with its ranges.
 
         Args:
@@ -97,14 +99,14 @@ class Figures(SampleAges):
         self,
         samples: Source,
         column: str | None = None,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         *,
         density: str | None = None,
         window: float | None = None,
         calendar: Calendar = "bp",
         age_unit: AgeUnit | None = None,
         **reading: Any,
-    ) -> "Figure":
+    ) -> Figure:
         """A flux against age, with the uncertainty of both its rate and its age.
 
         The arguments are those of `flux` and `plot`.
@@ -120,8 +122,8 @@ class Figures(SampleAges):
         horizons: Source | None = None,
         *,
         age_unit: AgeUnit | None = None,
-        ax: "Axes | None" = None,
-    ) -> "Figure":
+        ax: Axes | None = None,
+    ) -> Figure:
         """One of the report's further figures.
 
         Args:
@@ -143,7 +145,7 @@ class Figures(SampleAges):
         return _drawn(drawn, ax) if isinstance(drawn, list) else drawn
 
 
-def _axes(ax: "Axes | None") -> "Axes | None":
+def _axes(ax: Axes | None) -> Axes | None:
     from matplotlib.axes import Axes
 
     if ax is not None and not isinstance(ax, Axes):
@@ -151,7 +153,7 @@ def _axes(ax: "Axes | None") -> "Axes | None":
     return ax
 
 
-def _drawn(charts: list[Chart], ax: "Axes | None") -> "Figure":
+def _drawn(charts: list[Chart], ax: Axes | None) -> Figure:
     from agedepth.plots.drawing import draw_charts
 
     return draw_charts(charts, _axes(ax))

@@ -1,5 +1,7 @@
 """What the parts of `Chronology` share: the fit, and the checking and labelling of queries."""
 
+from __future__ import annotations
+
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -60,12 +62,12 @@ class Fitted:
     def _depth_window(self, window: float | None) -> float:
         return queries.default_depth_window(self.posterior) if window is None else as_window(window)
 
-    def _flag(self, draws: "DataArray", positions: Floats) -> "DataArray":
+    def _flag(self, draws: DataArray, positions: Floats) -> DataArray:
         beyond = self.posterior.problem.extrapolated(positions)
         return draws.assign_coords(extrapolated=("depth", beyond))
 
 
-def label_draws(draws: Floats, name: str, units: str, **axis: Any) -> "DataArray":
+def label_draws(draws: Floats, name: str, units: str, **axis: Any) -> DataArray:
     """Draws of (chain, draw, ...) with their name, unit and last axis."""
     from xarray import DataArray
 
@@ -73,6 +75,6 @@ def label_draws(draws: Floats, name: str, units: str, **axis: Any) -> "DataArray
     return DataArray(draws, coords, list(coords), name, {"units": units})
 
 
-def like(argument: ArrayLike | None, draws: "DataArray") -> "DataArray":
+def like(argument: ArrayLike | None, draws: DataArray) -> DataArray:
     """The draws, without their last axis if the argument was a single number."""
     return draws[..., 0] if argument is not None and np.ndim(argument) == 0 else draws

@@ -1,5 +1,7 @@
 """Showing that a long run is alive."""
 
+from __future__ import annotations
+
 import sys
 import time
 from collections.abc import Iterator
@@ -40,7 +42,7 @@ class _Display:
         else:
             self._bar.update(self._bar.task_ids[0], description=doing, completed=share)
 
-    def _open(self) -> "rich.progress.Progress | None":
+    def _open(self) -> rich.progress.Progress | None:
         import rich.console
         import rich.progress
 

@@ -1,5 +1,7 @@
 """The ages, durations, rates and depths of a `Chronology`."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -31,7 +33,7 @@ class Queries(Fitted):
         *,
         side: Side = "younger",
         calendar: Calendar = "bp",
-    ) -> "DataArray":
+    ) -> DataArray:
         """Draws of the age at any depths. Their coordinate `extrapolated` flags them.
 
         Args:
@@ -72,7 +74,7 @@ class Queries(Fitted):
         at = self._positions(depths, step)
         return tables.age_table(self.posterior, at, as_thickness(thickness, at), calendar)
 
-    def duration(self, top: ArrayLike, base: ArrayLike) -> "DataArray":
+    def duration(self, top: ArrayLike, base: ArrayLike) -> DataArray:
         """Draws of the time between two depths, in either order, with any hiatuses between them."""
         ends = self._positions(top), self._positions(base)
         if len({end.size for end in ends} - {1}) > 1:
@@ -129,7 +131,7 @@ class Queries(Fitted):
         depths: ArrayLike | None = None,
         window: float | None = None,
         unit: RateUnit = "time/depth",
-    ) -> "DataArray":
+    ) -> DataArray:
         """Draws of the mean rate over a window centred on each depth, without hiatuses and slumps.
 
         Args:
@@ -145,7 +147,7 @@ class Queries(Fitted):
 
     def rates_by_age(
         self, ages: ArrayLike, window: float | None = None, unit: RateUnit = "time/depth"
-    ) -> "DataArray":
+    ) -> DataArray:
         """Draws of the mean rate over a window of time centred on each age.
 
         Nothing accumulates during a hiatus. A curve that does not reach an age gives NaN.
@@ -160,13 +162,13 @@ class Queries(Fitted):
         rates = queries.depth_per_time(self.posterior, at, width)
         return like(ages, self._label_rates(rates, "depth/time", unit, width, age=at))
 
-    def depths(self, ages: ArrayLike) -> "DataArray":
+    def depths(self, ages: ArrayLike) -> DataArray:
         """Draws of the depth of each age. A curve that does not reach an age gives NaN."""
         at = as_numbers("ages", ages)
         found = queries.positions_of(self.posterior, at)
         return like(ages, label_draws(found, "depth", self.posterior.problem.depth_unit, age=at))
 
-    def hiatuses(self) -> "DataArray":
+    def hiatuses(self) -> DataArray:
         """Draws of the duration of each hiatus, from the top down, labelled by its depth.
 
         The coordinate `measured` is False where the dates do not fix a duration on its own: they
@@ -181,7 +183,7 @@ class Queries(Fitted):
 
     def _label_rates(
         self, rates: Floats, given: RateUnit, wanted: RateUnit, window: float, **axis: Floats
-    ) -> "DataArray":
+    ) -> DataArray:
         check_choice("unit", wanted, RateUnit)
         problem = self.posterior.problem
         names = {"time": problem.duration_unit, "depth": problem.depth_unit}

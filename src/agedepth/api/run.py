@@ -1,5 +1,7 @@
 """A whole run: from a run file to a folder of results."""
 
+from __future__ import annotations
+
 import shutil
 from collections.abc import Callable
 from importlib.resources import files
@@ -66,7 +68,7 @@ def run(
     threads: int | None = None,
     progress: bool | Progress = True,
     say: Callable[[str], None] = lambda line: None,
-) -> "Chronology | ScriptFit":
+) -> Chronology | ScriptFit:
     """Do what `agedepth run` does: fit the model in a model.toml and write the folder of results.
 
     Args:

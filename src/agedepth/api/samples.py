@@ -1,5 +1,7 @@
 """Putting the user's samples and proxies on the time axis of a `Chronology`."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -105,7 +107,7 @@ class SampleAges(Fitted):
         density: str | None = None,
         window: float | None = None,
         **reading: Any,
-    ) -> "DataArray":
+    ) -> DataArray:
         """Draws of each sample's concentration times the rate in depth per time, from the top down.
 
         Args:

@@ -35,8 +35,8 @@ class _Scale:
         return self.start + share * (self.end - self.start)
 
     @classmethod
-    def around(cls, values: ArrayLike, rising: bool, start: float, end: float) -> "_Scale":
-        low, high = float(np.min(values)), float(np.max(values))
+    def around(cls, values: ArrayLike, rising: bool, start: float, end: float) -> _Scale:
+        low, high = np.quantile(np.asarray(values, dtype=float), [0, 1]).tolist()
         margin = 0.04 * (high - low) or 1.0
         ends = (low - margin, high + margin)
         return cls(*(ends if rising else ends[::-1]), start, end)

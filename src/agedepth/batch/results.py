@@ -1,5 +1,7 @@
 """`Batch`: the results in a batch's folder."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,7 +59,7 @@ class Batch:
         """The table of dates.csv: a row for each date of each fitted core."""
         return self._table(records.DATES)
 
-    def ensemble(self, core: str | int, depths: ArrayLike | None = None) -> "DataArray":
+    def ensemble(self, core: str | int, depths: ArrayLike | None = None) -> DataArray:
         """One core's kept curves, as (member, depth), in the batch's calendar.
 
         Args:

@@ -177,7 +177,7 @@ def _lock(mark: IO[bytes], folder: Path) -> None:
                 import fcntl
 
                 fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             busy = True
     if busy:
         raise InputError(

@@ -105,7 +105,7 @@ def batch(
     say(f"Wrote {out}. Open index.html to check the cores.")
 
 
-def _tell_troubles(results: "Batch") -> None:
+def _tell_troubles(results: Batch) -> None:
     status = results.status
     if (status["status"] == "failed").all():
         with options.reading_hint():

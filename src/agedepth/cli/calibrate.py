@@ -131,7 +131,7 @@ def _from_words(words: list[str]) -> dict[str, Any]:
     return {"ages": numbers[::2], "errors": numbers[1::2]}
 
 
-def _from_table(path: Path, reading: dict[str, Any]) -> "tuple[dict[str, Any], pd.Series | None]":
+def _from_table(path: Path, reading: dict[str, Any]) -> tuple[dict[str, Any], pd.Series | None]:
     """The arguments of `calibrate` for a table's radiocarbon dates, and their depths if any."""
     from agedepth.formats.date_names import role_of
     from agedepth.formats.dates import DateOptions, dates_from_table, read_date_table

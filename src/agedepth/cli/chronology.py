@@ -200,7 +200,7 @@ EVENT_SETTINGS = {"ignore_unknown_options": True}
 @contextmanager
 def _opened(
     saved: Path, out: Path | None = None, overwrite: bool = False, source: Path | None = None
-) -> Iterator["Chronology"]:
+) -> Iterator[Chronology]:
     """Load a chronology. Afterwards print any warnings, and fail if it had not converged."""
     from agedepth.api.chronology import load
     from agedepth.formats.output import refuse_existing

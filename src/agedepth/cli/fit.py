@@ -175,7 +175,7 @@ def example(
 
 
 def _carry_out(
-    settings: "Path | RunFile | ScriptRun",
+    settings: Path | RunFile | ScriptRun,
     out: Path,
     overwrite: bool,
     threads: int | None,

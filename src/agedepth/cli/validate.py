@@ -147,7 +147,7 @@ def refuse_jobs_with_scheduler(jobs: int | None, scheduler: str | None) -> None:
         raise InputError("Give either --jobs or --scheduler: a cluster has its own workers.")
 
 
-def _entrant(text: str) -> "Entrant":
+def _entrant(text: str) -> Entrant:
     from agedepth.models.catalogue import make_model
     from agedepth.validation.layering import TrueLayers
 
@@ -157,7 +157,7 @@ def _entrant(text: str) -> "Entrant":
     return make_model(settings)
 
 
-def _source(text: str, reading: dict[str, Any]) -> "Source":
+def _source(text: str, reading: dict[str, Any]) -> Source:
     from agedepth.validation.cyclic import CyclicSediment
     from agedepth.validation.truth_tables import read_truth
     from agedepth.validation.truths import Kind, Sediment

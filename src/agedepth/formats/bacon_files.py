@@ -139,5 +139,5 @@ def _thickness(path: Path) -> float | None:
     try:
         sections, top, base = (float(fields[place]) for place in (1, 10, 11))
         return float(f"{(base - top) / sections:.6g}")
-    except (IndexError, ValueError, ZeroDivisionError):
+    except IndexError, ValueError, ZeroDivisionError:
         return None

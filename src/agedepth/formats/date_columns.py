@@ -50,7 +50,7 @@ class Layout:
     convention: Convention | None
     by_place: bool
 
-    def take(self, rows: list[int]) -> "Layout":
+    def take(self, rows: list[int]) -> Layout:
         """The same layout over only these rows."""
         return replace(
             self,

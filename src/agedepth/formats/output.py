@@ -1,5 +1,7 @@
 """Writing files whole or not at all, and never over a result unasked."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -97,7 +99,7 @@ def new_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
             source.replace(destination)
 
 
-def csv_text(table: "pd.DataFrame", **layout: Any) -> str:
+def csv_text(table: pd.DataFrame, **layout: Any) -> str:
     """A table as CSV, with an apostrophe before any text that a spreadsheet would run."""
 
     def as_text(cell: object) -> object:
@@ -111,7 +113,7 @@ def csv_text(table: "pd.DataFrame", **layout: Any) -> str:
     return str(safe.to_csv(index=False, float_format="%.10g", lineterminator="\n", **layout))
 
 
-def write_csv(table: "pd.DataFrame", path: PathLike, overwrite: bool = False) -> None:
+def write_csv(table: pd.DataFrame, path: PathLike, overwrite: bool = False) -> None:
     """Write the `csv_text` of a table, in UTF-8."""
     with new_file(path, overwrite) as scratch:
         scratch.write_bytes(csv_text(table).encode())

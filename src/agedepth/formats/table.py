@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -37,7 +37,7 @@ from agedepth.units import Floats
 
 __all__ = ["Column", "Source", "Table", "Wanted", "read_table", "read_text"]
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Source = str | os.PathLike[str] | pd.DataFrame
 
 MAX_ROWS = 1_000_000
 MAX_CELLS = 10_000_000
@@ -61,7 +61,7 @@ class Column:
     def is_empty(self) -> bool:
         return all(map(is_missing, self.cells))
 
-    def take(self, indices: Sequence[int]) -> "Column":
+    def take(self, indices: Sequence[int]) -> Column:
         """The column with only these rows."""
         return replace(self, cells=[self.cells[i] for i in indices])
 
@@ -117,7 +117,7 @@ class Table:
             )
         return headed if given is None else given
 
-    def take(self, indices: Sequence[int]) -> "Table":
+    def take(self, indices: Sequence[int]) -> Table:
         """The table with only these rows."""
         columns = [column.take(indices) for column in self.columns]
         return replace(self, columns=columns, rows=[self.rows[i] for i in indices])

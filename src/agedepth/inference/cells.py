@@ -32,7 +32,7 @@ class Profiles(NamedTuple):
     values: Floats
 
     @classmethod
-    def of(cls, log_function: Callable[[Floats], Floats], young: Floats, old: Floats) -> "Profiles":
+    def of(cls, log_function: Callable[[Floats], Floats], young: Floats, old: Floats) -> Profiles:
         """Tabulate a function of (row, age): evenly between two limits, ever coarser beyond."""
         ages = (young + old)[:, None] / 2 + (old - young)[:, None] / 2 * _OFFSETS
         return cls(ages, np.exp(log_function(ages)))

@@ -50,7 +50,8 @@ def polynomial(x: Floats, at: Floats, degree: int) -> Fitter:
     """Weighted polynomial regression."""
     _distinct(x, degree + 1)
     design, wanted = (
-        np.polynomial.legendre.legvander(2 * _scaled(places, x) - 1, degree) for places in (x, at)
+        np.polynomial.legendre.legvander(2 * _scaled(places, x) - 1, degree).astype(float)
+        for places in (x, at)
     )
     orthogonal, triangle = np.linalg.qr(design)
     basis = _sparse(np.linalg.solve(triangle.T, wanted.T).T)

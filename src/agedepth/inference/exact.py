@@ -39,7 +39,7 @@ class Stage(NamedTuple):
     roughness: Ints | None = None
 
     @classmethod
-    def of_cells(cls, stages: Sequence["Stage"]) -> "Stage":
+    def of_cells(cls, stages: Sequence[Stage]) -> Stage:
         """A stage with a roughness of its own, from its rungs in each cell of that."""
         cell = np.repeat(np.arange(len(stages)), [len(stage.laws) for stage in stages])
         log_prior, laws, means, factors = map(np.concatenate, list(zip(*stages, strict=True))[:4])
@@ -135,7 +135,7 @@ class Chain:
         steps = sum(stage.laws.size for case in self.cases for stage in case.stages)
         return steps * float(np.mean(self.grid.used**2)) * (1 + self.likelihood.shape[1] / 8)
 
-    def solve(self) -> "Solution":
+    def solve(self) -> Solution:
         """The posterior on this grid."""
         groups = np.array([case.group for case in self.cases])
         weights, passed = np.zeros(len(groups)), {}

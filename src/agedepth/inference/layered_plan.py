@@ -46,7 +46,7 @@ def plan(
         date_spread: The rough error of each date.
     """
     masses = [np.exp(table.log_mass) for table in tables]
-    mean, spread, peak = np.array(list(map(_moments, tables, masses))).T
+    mean, spread, peak = np.array(list(map(_moments, tables, masses, strict=True))).T
     design = _design(stack, len(tables) + 1)
     weights = 1 / (date_spread**2 + (not stack.redraw) * bed_variance(stack, mean))
     from_dates = design.T @ (weights[:, None] * design)

@@ -66,7 +66,7 @@ class Curves:
             np.searchsorted(dates.depths, b.depth, "right" if b.hiatus else "left") for b in breaks
         ]
         stops = np.searchsorted(dates.depths, [*(b.depth for b in breaks), np.inf], "right")
-        for index, among in enumerate(map(slice, [0, *starts], stops)):
+        for index, among in enumerate(map(slice, [0, *starts], stops, strict=True)):
             nodes = slice(self.mesh.first[index], self.mesh.last[index] + 1)
             try:
                 fit = make_fitter(self._levels[among], self.mesh.level[nodes])

@@ -43,7 +43,7 @@ class Drawn(NamedTuple):
     regime: Ints
     outlying: Floats  # each date's probability
 
-    def take(self, rows: Ints) -> "Drawn":
+    def take(self, rows: Ints) -> Drawn:
         """Some of the curves."""
         paths = Paths._make(part[rows] for part in self.paths)
         return Drawn(self.case, paths, *(np.asarray(part)[rows] for part in self[2:]))

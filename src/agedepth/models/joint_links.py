@@ -103,7 +103,7 @@ class Linker:
             if (moved := np.flatnonzero(direction)).size:
                 begin[move], end[move] = first_unknown + moved[[0, -1]] + [0, 1]
         cost = 2 + (base - top + factors.end[base] - factors.begin[top]) / 8
-        return Workload._make(map(np.append, before, (begin, end, cost)))
+        return Workload._make(map(np.append, before, (begin, end, cost), strict=True))
 
     @cached_property
     def _planner(self) -> Planner:

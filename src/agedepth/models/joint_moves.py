@@ -128,7 +128,7 @@ class Planner:
         for unknown, precision in enumerate(1 + (wanted**2).sum(axis=0)):
             yield _Move(self._along(unknown, [_STRIDE / np.sqrt(precision)]), [], 0, self._last)
 
-    def _linear_model(self) -> tuple["csr_array", Floats]:
+    def _linear_model(self) -> tuple[csr_array, Floats]:
         """Weighted equations for the shifts of the pinned nodes, given each unknown's change."""
         from scipy.sparse import diags_array, vstack
 
@@ -157,7 +157,7 @@ class Planner:
         wanted[: len(weight)] = -weight[:, None] * self.loads
         return design, wanted
 
-    def _picks(self, places: Places) -> "csr_array":
+    def _picks(self, places: Places) -> csr_array:
         """(place, pinned node): gives the shift at each place."""
         from scipy.sparse import csr_array
 

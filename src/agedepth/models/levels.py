@@ -72,7 +72,7 @@ class Levels:
         beyond = _BEYOND_DATES * (old - young) + reach
         return max(self.problem.youngest, float(young - beyond)), float(old + beyond)
 
-    def cut(self, cuts: Sequence[int]) -> "Levels":
+    def cut(self, cuts: Sequence[int]) -> Levels:
         """The same levels, with the zones cut at these ones."""
         zones = [
             zone

@@ -6,7 +6,6 @@ ones, and takes them for outliers.
 """
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,6 @@ _RESOLVED = 0.5  # errors between neighbours; closer ages say little about the r
 _MOST_ROUNDS = 2
 _MOST_CUTS = 12
 
-Solved = TypeVar("Solved")
 Hopeless = Callable[[Floats], bool]
 """From the dates' outlier probabilities, to whether refining that solution would be wasted."""
 
@@ -32,7 +30,7 @@ def never(doubts: Floats) -> bool:
     return False
 
 
-def solve_in_parts(
+def solve_in_parts[Solved](
     levels: Levels, solve: Callable[[list[int], Hopeless], tuple[Solved, Floats]], split: bool
 ) -> Solved:
     """Solve with dense runs of dates set apart, and again if runs of dates are still overruled.

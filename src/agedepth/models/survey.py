@@ -101,7 +101,7 @@ def refuse_reversed(problem: Problem) -> None:
     depths, centre, spread = _compared(problem)
     sigmas = (centre[None] - centre[:, None]) / np.hypot(spread[None], spread[:, None])
     sigmas = sigmas[depths[None] > depths[:, None]]
-    if (sigmas < -2).sum() > max(2 * (sigmas > 2).sum(), sigmas.size / 2):
+    if (sigmas < -2).sum() > max(2.0 * int((sigmas > 2).sum()), sigmas.size / 2):
         remedy = (
             "If the positions are heights, say so with --height (Section(axis='height') in Python)"
             if problem.section.axis == "depth"

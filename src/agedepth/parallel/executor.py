@@ -8,16 +8,13 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import agedepth
 from agedepth.errors import InputError
 from agedepth.parallel import worker
 from agedepth.parallel.cluster import Cluster
 from agedepth.parallel.processes import Answer, Lost, Processes, ask_resident
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 MAX_JOBS = 1024
 _TASKS_PER_WORKER = 3  # submitted at a time, so that memory does not grow with their number
@@ -33,7 +30,7 @@ def _give_up(task: object, loss: Lost) -> None:
     raise InputError(f"A task gave no result: {loss.message}. If memory ran out, use fewer jobs.")
 
 
-def run_each(
+def run_each[Task, Result](
     work: Callable[[Task], Result],
     tasks: Iterable[Task],
     take: Callable[[Task, Result], None],
@@ -87,7 +84,7 @@ def run_each(
             tick()
 
 
-def _feed(
+def _feed[Task](
     executor: Executor,
     call: Callable[[Task], tuple[Any, ...]],
     take: Callable[[Task, Any], None],

@@ -85,7 +85,7 @@ class Ensemble:
             result[:, near] += within * (passed - fraction[..., near]) * duration[:, None]
         return result
 
-    def thinned(self, count: int) -> "Ensemble":
+    def thinned(self, count: int) -> Ensemble:
         """About this many of the curves, taken evenly from every chain."""
         some = np.s_[:, :: max(1, self.age[..., 0].size // count)]
         return Ensemble(self.depth, self.age[some], self.jump_depth[some], self.jump_duration[some])

@@ -67,7 +67,7 @@ class Event:
         """The `median`, `mean`, `sd`, and the equal-tailed 68% and 95% ranges, on its calendar."""
         return _summary(self._scale.ages(self.ages), self.name)
 
-    def probability_before(self, other: "Event") -> float:
+    def probability_before(self, other: Event) -> float:
         """The probability that this event is older than the other.
 
         Events of one chronology are compared curve by curve. Those of two chronologies are taken as
@@ -79,7 +79,7 @@ class Event:
         younger = np.sort(theirs, axis=None).searchsorted(self.ages)
         return float(younger.mean() / theirs.size)
 
-    def time_until(self, other: "Event") -> Interval:
+    def time_until(self, other: Event) -> Interval:
         """The time from this event to the other, which is negative where the other is older."""
         theirs = self._in_own_unit(other)
         if not self._shares_curves_with(other):
@@ -97,12 +97,12 @@ class Event:
         said = self._scale.describe(*self.summary()[["median", "lo95", "hi95"]])
         return f"{self.name}: {said}{', extrapolated' * self.extrapolated}"
 
-    def _in_own_unit(self, other: "Event") -> Floats:
+    def _in_own_unit(self, other: Event) -> Floats:
         if not isinstance(other, Event):
             raise InputError(f"Compare an event with another, such as chron.event(50): {other!r}.")
         return Timescale(other._scale.given, "bp", self._scale.given).ages(other.ages)
 
-    def _shares_curves_with(self, other: "Event") -> bool:
+    def _shares_curves_with(self, other: Event) -> bool:
         """Whether both come from one fit, even if it was loaded twice. If not, check the dates."""
         mine, theirs = self._posterior, other._posterior
         if mine is theirs or np.array_equal(mine.draws.ensemble.age, theirs.draws.ensemble.age):

@@ -65,7 +65,7 @@ def _some(guide: Guide, which: np.ndarray) -> Guide:
 
 
 def _joined(first: Guide, second: Guide) -> Guide:
-    both = Guide._make(map(np.append, first, second))
+    both = Guide._make(map(np.append, first, second, strict=True))
     return _some(both, np.argsort(both.depths, kind="stable"))
 
 

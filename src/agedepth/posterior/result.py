@@ -84,4 +84,4 @@ class Posterior:
     seed: int
     version: str
     draws: Draws
-    internal: "Posterior | None" = None
+    internal: Posterior | None = None

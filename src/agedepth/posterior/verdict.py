@@ -49,8 +49,8 @@ def cautions(posterior: Posterior) -> list[str]:
     problem = posterior.problem
     found = []
     if is_floating(problem.dates):
-        top = problem.describe(problem.date_depths[0])
-        found.append(f"The chronology floats: with no dates, each age is the time before {top}.")
+        zero = problem.describe(problem.date_depths[0])
+        found.append(f"The chronology floats: with no dates, each age is the time before {zero}.")
     doubtful = date_table(posterior).query("doubtful")
     if len(doubtful):
         depths = problem.section.downward(doubtful["depth"])

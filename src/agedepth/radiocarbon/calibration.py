@@ -230,7 +230,7 @@ def _t_parameters(student_t: bool | tuple[float, float]) -> tuple[float, float]:
     )
     try:
         t_a, t_b = map(float, student_t)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise fault from None
     if not 0.5 <= t_a <= t_b <= 1000:
         raise fault

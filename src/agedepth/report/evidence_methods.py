@@ -50,7 +50,7 @@ def describe_evidence(problem: Problem, model: str, dates: pd.DataFrame) -> Iter
         {name for text in given["systematic"] for name in json.loads(text or "{}")}
     ):
         yield f"Systematic errors were shared among the dates of each group ({series(groups)})."
-    if count := problem.dates.has("depth_error").sum():
+    if count := int(problem.dates.has("depth_error").sum()):
         yield f"The position of {counted(count, 'date')} was inferred within its error."
     if count := given["outlier_prior"].notna().sum():
         yield f"The table gave {counted(count, 'date')} a prior outlier probability."

@@ -1,5 +1,7 @@
 """Checks and conversions that the spectral tools share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -52,7 +54,7 @@ def batches(rows: NDArray[np.intp], row_size: int) -> Iterator[NDArray[np.intp]]
         yield rows[first : first + count]
 
 
-def table(**columns: ArrayLike) -> "pd.DataFrame":
+def table(**columns: ArrayLike) -> pd.DataFrame:
     """A table of the columns. pandas is slow to import, and only tables need it."""
     import pandas as pd
 

@@ -1,5 +1,7 @@
 """Evolutive harmonic analysis: a multitaper spectrum in a window that slides along the record."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -42,7 +44,7 @@ class EvolutiveSpectrum:
     harmonic_confidence: Floats
     window: float
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each position and frequency."""
         return table(
             position=np.repeat(self.position, self.frequency.size),

@@ -1,5 +1,7 @@
 """The Taner band-pass filter and the Hilbert envelope."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -29,7 +31,7 @@ class Envelope:
     amplitude: Floats
     phase: Floats
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each position."""
         return table(position=self.position, amplitude=self.amplitude, phase=self.phase)
 

@@ -1,5 +1,7 @@
 """The spectral score of a layer's rate in astroBayes (Trayler et al. 2024)."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING, Literal, get_args
@@ -51,7 +53,7 @@ class RateScores:
         likelihood = np.exp(self.log_likelihood - np.where(np.isfinite(best), best, 0))
         return likelihood / np.maximum(likelihood.sum(axis=1, keepdims=True), 1)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each layer and rate."""
         return table(
             top=np.repeat(self.top, self.rate.size),
@@ -89,7 +91,7 @@ class Unresolved:
             if affected.any()
         )
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The targets' table, with `too_thin` and `too_coarse`."""
         return self.targets.to_frame().assign(too_thin=self.too_thin, too_coarse=self.too_coarse)
 
@@ -179,7 +181,7 @@ def _distinct_stretches(
     first, stop = record.measured_inside(tops, bases)
     codes, stretch_of = np.unique(first * (measured.size + 1) + stop, return_inverse=True)
     first, stop = np.divmod(codes, measured.size + 1)
-    starts = measured.take(first, mode="clip")
+    starts = measured[first.clip(max=measured.size - 1)]
     lengths = np.where(stop - first >= _MIN_LAYER_POINTS, measured[stop - 1] - starts + 1, 0)
     return starts, lengths, stretch_of
 

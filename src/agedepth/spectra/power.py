@@ -1,5 +1,7 @@
 """The spectrum of a whole record, against a red-noise background."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
@@ -48,7 +50,7 @@ class Spectrum:
         shape = self.degrees_of_freedom / 2
         return self.background * scipy.special.gammaincinv(shape, confidence) / shape
 
-    def _table(self, **extra: Floats) -> "pd.DataFrame":
+    def _table(self, **extra: Floats) -> pd.DataFrame:
         return table(
             frequency=self.frequency,
             power=self.power,
@@ -70,7 +72,7 @@ class Periodogram(Spectrum):
         """The root of the power. As in astrochron, this is half a sinusoid's amplitude."""
         return np.sqrt(self.power)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each frequency, with the 90, 95 and 99% levels."""
         return self._table(amplitude=self.amplitude, phase=self.phase)
 
@@ -87,11 +89,11 @@ class Multitaper(Spectrum):
     amplitude: Floats
     harmonic_confidence: Floats
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each frequency, with the 90, 95 and 99% levels."""
         return self._table(amplitude=self.amplitude, harmonic_confidence=self.harmonic_confidence)
 
-    def peaks(self, confidence: float = 0.9) -> "pd.DataFrame":
+    def peaks(self, confidence: float = 0.9) -> pd.DataFrame:
         """The rows at peaks of the F-test that pass both it and the test against red noise."""
         _require_probability(confidence)
         peaks, _ = scipy.signal.find_peaks(self.harmonic_confidence, height=confidence)

@@ -39,12 +39,12 @@ class Preparation(Settings):
     lowest_frequency: PositiveFloat | None = None
 
     @model_validator(mode="after")
-    def _check_trend(self) -> "Preparation":
+    def _check_trend(self) -> Preparation:
         if self.lowest_frequency and not self.detrend:
             raise ValueError("'lowest_frequency' shapes the trend, so it needs detrend = true")
         return self
 
-    def scaled(self, factor: float) -> "Preparation":
+    def scaled(self, factor: float) -> Preparation:
         """The same settings for positions that are multiplied by `factor`."""
         powers = {"step": 1, "max_gap": 1, "highest_frequency": -1, "lowest_frequency": -1}
         given = self.model_dump(include=set(powers), exclude_none=True)

@@ -1,5 +1,7 @@
 """timeOpt (Meyers 2015): the constant rate at which a record looks most like the orbit."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -76,7 +78,7 @@ class TimeOpt:
             text += " The best rate is at the end of the range, so a better one may lie outside."
         return text
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each rate."""
         return table(
             rate=self.rate, r2_envelope=self.r2_envelope, r2_power=self.r2_power, r2=self.r2

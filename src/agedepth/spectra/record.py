@@ -1,5 +1,7 @@
 """An evenly spaced record that may have gaps."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -76,13 +78,13 @@ class Record:
             raise InputError("The record is constant, so it has no spectrum. Check the column.")
         return centred(self.values)
 
-    def between(self, top: float, base: float) -> "Record":
+    def between(self, top: float, base: float) -> Record:
         """The stretch from one position to another, both included."""
         first = int(np.searchsorted(self.positions, top - ROUNDING * self.step))
         stop = int(np.searchsorted(self.positions, base + ROUNDING * self.step))
         return replace(self, values=self.values[first:stop], start=self.start + first * self.step)
 
-    def scaled(self, factor: float) -> "Record":
+    def scaled(self, factor: float) -> Record:
         """The same record with its positions in another unit: multiplied by `factor`."""
         spacing = self.sample_spacing and self.sample_spacing * factor
         return replace(
@@ -98,7 +100,7 @@ class Record:
         stop = np.searchsorted(positions, np.subtract(bases, ROUNDING * self.step))
         return first, np.maximum(first, stop)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A table of `position` and `value`, which is empty in gaps."""
         return table(position=self.positions, value=self.values)
 

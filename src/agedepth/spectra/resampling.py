@@ -40,7 +40,7 @@ def unbroken_runs(positions: Floats, max_gap: float) -> list[slice]:
     """The stretches of samples between gaps."""
     breaks = np.flatnonzero(np.diff(positions) > max_gap * (1 + ROUNDING)) + 1
     limits = [0, *breaks, positions.size]
-    return list(map(slice, limits[:-1], limits[1:]))
+    return list(map(slice, limits[:-1], limits[1:], strict=True))
 
 
 def bridged(offsets: Floats, values: Floats) -> tuple[NDArray[np.intp], Floats]:

@@ -131,7 +131,7 @@ def _wiener_mean(spectra: Floats, concentrations: Floats) -> Floats:
     The loose stopping rule is part of that estimator: it shows in the third digit.
     """
     result = spectra[:2].mean(axis=0)
-    active, previous = np.flatnonzero(result > 0), np.float64(1)
+    active, previous = np.flatnonzero(result > 0), np.ones(1)
     for _ in range(100):
         in_band = concentrations * result[active]
         weights = (in_band / (in_band + (1 - concentrations))) ** 2

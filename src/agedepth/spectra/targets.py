@@ -1,5 +1,7 @@
 """The astronomical frequencies to look for in a record."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -63,7 +65,7 @@ class Targets:
         object.__setattr__(self, "shared_sd", shared)
 
     @classmethod
-    def from_frame(cls, frame: "pd.DataFrame") -> "Targets":
+    def from_frame(cls, frame: pd.DataFrame) -> Targets:
         """Targets from the columns `frequency`, `orbital_cycle` and, optionally, `sd`, `shared_sd`.
 
         An empty standard deviation counts as zero.
@@ -100,7 +102,7 @@ class Targets:
         """The frequencies of the targets that have this word in their name."""
         return self.frequency[[cycle.casefold() in name.casefold() for name in self.cycle]]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each target, which `from_frame` and astroBayes both read."""
         return table(
             period=self.period,

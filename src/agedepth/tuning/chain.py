@@ -203,7 +203,7 @@ class Chain:
             result[block - 1] *= below
         return result / result.sum(axis=1, keepdims=True)
 
-    def within(self, low: float, high: float) -> "Chain":
+    def within(self, low: float, high: float) -> Chain:
         """The same with cycles throughout, at log rates kept between two limits."""
         log_rate, (fresh, carried, quiet) = (
             self.lattice.log_rate[: self.lattice.cyclic],
@@ -212,7 +212,7 @@ class Chain:
         penalty = 10.0 * ((log_rate < low) | (log_rate > high))
         return replace(self, scores=Scores(fresh - penalty, carried - penalty[:, None], quiet - 10))
 
-    def without_cycles(self) -> "Chain":
+    def without_cycles(self) -> Chain:
         """The same if the records are noise throughout."""
         fresh, carried, quiet = self.scores
         never = np.broadcast_to(-np.inf, fresh.shape), np.broadcast_to(-np.inf, carried.shape)

@@ -68,7 +68,7 @@ class Layout:
                 alike[first, second] = alike[second, first] = abs(np.corrcoef(pair)[0, 1])
         return 1 / np.maximum(alike @ np.array([b.counts > 0 for b in self.blocks]), 1)
 
-    def mirrored(self) -> "Layout":
+    def mirrored(self) -> Layout:
         """The same from the base up."""
         return replace(
             self,

@@ -37,9 +37,7 @@ class Blocks:
     usable: NDArray[np.bool_]
 
     @classmethod
-    def of(
-        cls, series: Series, edges: Floats, broken: NDArray[np.bool_], lags: int = 0
-    ) -> "Blocks":
+    def of(cls, series: Series, edges: Floats, broken: NDArray[np.bool_], lags: int = 0) -> Blocks:
         """Between these edges. `broken` marks the blocks below a hiatus."""
         bounds = series.positions.searchsorted(edges)
         offset = series.positions[0] + series.step * bounds[:-1] - edges[:-1]

@@ -44,7 +44,7 @@ class Reading:
         """With the roughness that the records show."""
         changes = np.array([self.layout.lattice.small_changes(scale) for scale in ROUGHNESS])
         scores = [replace(self.rough_chain, change=c).log_evidence.sum() for c in changes]
-        weights = _ROUGHNESS_PRIOR * np.exp(scores - np.max(scores))
+        weights = _ROUGHNESS_PRIOR * np.exp(np.array(scores) - max(scores))
         return replace(self.rough_chain, change=weights @ changes / weights.sum())
 
     @cached_property
@@ -63,7 +63,7 @@ class Reading:
         pairs = zip(self.signals, self.layout.blocks, strict=True)
         return sum(float(signal.follow(blocks, slowness)[0].sum()) for signal, blocks in pairs)
 
-    def refitted(self, slowness: Floats, weight: Floats) -> "Reading":
+    def refitted(self, slowness: Floats, weight: Floats) -> Reading:
         """With the signals that suit a path."""
         signals = [
             signal.fitted(blocks, slowness, weight).shifted(blocks, slowness, weight)

@@ -36,7 +36,7 @@ class Series:
     order: int
 
     @classmethod
-    def of(cls, record: Record, targets: Targets, fastest: float) -> "Series":
+    def of(cls, record: Record, targets: Targets, fastest: float) -> Series:
         """Without its trend, and on whichever scale makes it most like normal noise.
 
         The record must still have its trend, since that may belong on the other scale.
@@ -64,7 +64,7 @@ class Series:
         """The spacing."""
         return float(self.positions[1] - self.positions[0])
 
-    def mirrored(self) -> "Series":
+    def mirrored(self) -> Series:
         """The same from the base up."""
         return Series(self.values[::-1], -self.positions[::-1], self.targets, self.order)
 
@@ -73,7 +73,7 @@ def _steadied(values: Floats) -> Floats:
     """With slow changes of variance taken out, which rock often has and the models do not."""
     history = lagged(values, best_order(values)[0])
     usable = np.isfinite(history).all(axis=1)
-    taps, sd = regress(history[usable].T @ history[usable], usable.sum())
+    taps, sd = regress(history[usable].T @ history[usable], int(usable.sum()))
     if np.abs(np.roots(taps)).max() >= 1:
         return values
     innovations = scipy.signal.lfilter(taps, 1, np.nan_to_num(values))

@@ -63,7 +63,7 @@ class Signal:
     blurred: bool = False
 
     @classmethod
-    def guess(cls, blocks: Blocks, slowness: float, targets: Targets) -> "Signal":
+    def guess(cls, blocks: Blocks, slowness: float, targets: Targets) -> Signal:
         """Red noise, with cycles that all stand somewhat above it."""
         taps, sd = blocks.best_noise(1)
         partial = np.zeros(blocks.series.order)
@@ -134,7 +134,7 @@ class Signal:
         """The log-likelihood of each block if the cycles pause, over that of noise alone."""
         return blocks.or_as(self.taps * self.noise, self.noise) - blocks.without_cycles
 
-    def fitted(self, blocks: Blocks, slowness: Floats, weight: Floats) -> "Signal":
+    def fitted(self, blocks: Blocks, slowness: Floats, weight: Floats) -> Signal:
         """The strengths that best suit a path, with each block counting by its weight."""
         count, period = len(self.variance), 1 / self.targets.frequency.max()
 
@@ -199,7 +199,7 @@ class Signal:
             noise = noise.fitted(blocks, path, weight)
         return noise.follow(blocks, path)[0] - blocks.without_cycles
 
-    def shifted(self, blocks: Blocks, slowness: Floats, weight: Floats) -> "Signal":
+    def shifted(self, blocks: Blocks, slowness: Floats, weight: Floats) -> Signal:
         """With the precession constant that suits the ratios between the cycles."""
         if not self.targets.shared_sd.any():
             return self

@@ -26,7 +26,7 @@ class Integral(NamedTuple):
     values: Floats
 
     @classmethod
-    def of(cls, nodes: Floats, density: Floats) -> "Integral":
+    def of(cls, nodes: Floats, density: Floats) -> Integral:
         """By the trapezoid rule."""
         return cls(
             nodes, np.append(0, np.cumsum(np.diff(nodes) * (density[1:] + density[:-1]) / 2))

@@ -1,5 +1,7 @@
 """`compare`: several models on one core, judged by the dates that they did not see."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from functools import cached_property
@@ -44,7 +46,7 @@ def compare(
     jobs: int = 1,
     executor: Executor | None = None,
     progress: bool | Progress = True,
-) -> "Comparison":
+) -> Comparison:
     """Fit several models to one core, and score each by how well it predicts left-out dates.
 
     Args:
@@ -195,7 +197,7 @@ class Comparison:
         """For each model, the three best depths for one more date, and their `narrowing`."""
         return contrasts.best_depths(self._problem, self._curves)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The curves, their departures from the first, the influences, and where to date next."""
         from agedepth.validation.comparison_figure import plot_comparison
 

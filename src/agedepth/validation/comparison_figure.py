@@ -1,5 +1,7 @@
 """The figure of a comparison: panels side by side, on one axis of depth."""
 
+from __future__ import annotations
+
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +27,7 @@ _DISAGREEMENT: dict[str, Any] = {"facecolor": GREY, "alpha": 0.2, "linewidth": 0
 _DATE: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.5, "linestyle": "none"}
 
 
-def plot_comparison(comparison: "Comparison", problem: Problem, in_bp: pd.DataFrame) -> Figure:
+def plot_comparison(comparison: Comparison, problem: Problem, in_bp: pd.DataFrame) -> Figure:
     """Medians and 95% ranges, their departures from the first model, influences and narrowing."""
     curves = dict(list(in_bp.groupby("model", sort=False)))
     shown = dict(list(comparison.curves.groupby("model", sort=False)))
@@ -72,7 +74,7 @@ def _draw_band(ax: Axes, curve: pd.DataFrame, origin: Floats | float, line: dict
 
 
 def _draw_dates(
-    ages: Axes, departures: Axes, comparison: "Comparison", first: str, problem: Problem
+    ages: Axes, departures: Axes, comparison: Comparison, first: str, problem: Problem
 ) -> None:
     table = comparison.chronologies[first].dates()
     own = table[["unmodelled_median", "unmodelled_lo95", "unmodelled_hi95"]].to_numpy().T

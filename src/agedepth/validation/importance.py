@@ -68,7 +68,7 @@ def reweight(chronology: Chronology, model: Model, positions: Floats) -> Iterato
         try:
             change = _prior_scales(model, without(problem, [row])) / scales - 1
             log_weights, k = array_stats.psislw(own[row], r_eff=efficiency)
-        except (InputError, ValueError):  # The rest make no curve, or the weights have no tail.
+        except InputError, ValueError:  # The rest make no curve, or the weights have no tail.
             continue
         log_weights = log_weights - np.logaddexp.reduce(log_weights)
         weights, score = np.exp(log_weights), np.logaddexp.reduce(log_weights + common[row])

@@ -47,9 +47,7 @@ class Plan(Settings):
     jobs: int = Field(ge=1, le=MAX_JOBS, exclude=True)
 
     @classmethod
-    def of(
-        cls, seed: int | None, folds: int | None, sampling: Sampling | None, jobs: int
-    ) -> "Plan":
+    def of(cls, seed: int | None, folds: int | None, sampling: Sampling | None, jobs: int) -> Plan:
         """With the defaults filled in."""
         seed = secrets.randbits(31) if seed is None else seed
         return cls(seed=seed, folds=folds, sampling=sampling or Sampling(), jobs=jobs)

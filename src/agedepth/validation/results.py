@@ -1,5 +1,7 @@
 """`Validation`, the result of `validate`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -121,7 +123,7 @@ class Validation:
 
     def figure(
         self, name: FigureName = "scores", truth: str | None = None, design: str | None = None
-    ) -> "Figure":
+    ) -> Figure:
         """A figure of one truth.
 
         Args:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from numbers import Integral
 from os import PathLike
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -29,9 +29,9 @@ from agedepth.validation.trials import Case, Outcome, Probes, Source, Trial, car
 from agedepth.validation.truth_tables import read_truth
 from agedepth.validation.truths import Kind, Sediment, Truth
 
-TruthLike: TypeAlias = Source | str | PathLike[str] | pd.DataFrame
-ModelLike: TypeAlias = Model | str
-Entrant: TypeAlias = ModelLike | TrueLayers
+type TruthLike = Source | str | PathLike[str] | pd.DataFrame
+type ModelLike = Model | str
+type Entrant = ModelLike | TrueLayers
 
 MAX_FITS = 100_000
 DEFAULT_COUNTS = (6, 11, 21)

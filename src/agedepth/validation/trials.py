@@ -4,7 +4,7 @@ import hashlib
 import time
 import warnings
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from agedepth.validation.dating import Dating
 from agedepth.validation.layering import TrueLayers
 from agedepth.validation.truths import Sediment, Truth
 
-Source: TypeAlias = Truth | Sediment | CyclicSediment
+type Source = Truth | Sediment | CyclicSediment
 
 # Steps of the golden ratio spread evenly, yet never fall in time with evenly spaced dates.
 _LEVELS = np.sort(np.arange(1, 101) * (np.sqrt(5) - 1) / 2 % 1)
@@ -84,7 +84,7 @@ class Probes(NamedTuple):
     bases: np.ndarray
 
     @classmethod
-    def of(cls, truth: Truth, window: float | None) -> "Probes":
+    def of(cls, truth: Truth, window: float | None) -> Probes:
         """Levels for ages, and a window for rates below each level that leaves room for one."""
         ends = truth.depth[[0, -1]]
         share = _DEFAULT_WINDOW if window is None else window / np.ptp(ends)

@@ -136,7 +136,7 @@ class Pooled:
     """
 
     mean: Radiocarbon
-    members: tuple["Event", ...]
+    members: tuple[Event, ...]
     chi_squared: float
     p_value: float
 
@@ -145,7 +145,7 @@ class Pooled:
 class Combined:
     """A `Combine`: the product of its members' likelihoods. Each may have its own `outlier`."""
 
-    members: tuple["Event", ...]
+    members: tuple[Event, ...]
 
 
 Likelihood = Radiocarbon | Pooled | Combined | Normal | Uniform

@@ -42,8 +42,8 @@ class Word:
 class Chain:
     """Terms of one precedence, each after its operator, from left to right."""
 
-    first: "Expression"
-    rest: tuple[tuple[str, "Expression"], ...]
+    first: Expression
+    rest: tuple[tuple[str, Expression], ...]
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Call:
 
     name: str
     line: int
-    arguments: tuple["Expression", ...]
-    body: tuple["Statement", ...] = ()
+    arguments: tuple[Expression, ...]
+    body: tuple[Statement, ...] = ()
 
     @property
     def key(self) -> str:
@@ -67,7 +67,7 @@ class Call:
         return first if isinstance(first, str) else ""
 
     @property
-    def operands(self) -> tuple["Expression", ...]:
+    def operands(self) -> tuple[Expression, ...]:
         """The arguments after the label."""
         has_label = bool(self.arguments) and isinstance(self.arguments[0], str)
         return self.arguments[has_label:]
@@ -79,7 +79,7 @@ class Assignment:
 
     name: str
     line: int
-    value: "Expression"
+    value: Expression
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Block:
     """Braces that follow no command."""
 
     line: int
-    body: tuple["Statement", ...]
+    body: tuple[Statement, ...]
 
 
 Expression = float | str | Word | Chain | Call
