@@ -56,11 +56,17 @@ def test_cycles_place_a_tie_point_of_uncertain_depth(rock):
     assert depth.std() < 0.2
 
 
-def test_with_no_dates_ages_count_from_the_top(rock, tmp_path):
+def test_with_no_dates_ages_count_from_the_top(rock, tuned, tmp_path):
     chron = fit(rock, None, rates=(5, 20))
     assert "floats" in chron.verdict[-1]
     np.testing.assert_allclose(chron.ages([0]), 0, atol=1e-9)
     assert rock.holds(chron.ages(DEPTHS), rock.true_age(DEPTHS) - rock.true_age(0))
+    assert "Myr, floating" in repr(chron.event(5))
+    assert "calendar age" not in chron.methods()
+    with pytest.raises(ad.InputError, match="floats"):
+        chron.event(5).probability_before(tuned.event(5))
+    with pytest.raises(ad.InputError, match="floats"):
+        chron.summary(calendar="ce")
     chron.save(tmp_path / "floating.nc")
     with pytest.warns(ad.ExtrapolationWarning):
         assert ad.load(tmp_path / "floating.nc").ages([-1]).median() < -0.05

@@ -9,7 +9,6 @@ import agedepth as ad
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.inference import cells, refinement
 from agedepth.models.overruled import note_overruled, refuse_overruled_end
-from agedepth.plots.age_depth import plot_age_depth
 from agedepth.plots.style import GREY
 
 
@@ -78,7 +77,7 @@ def test_an_exact_top_stays_exact_beside_vague_dates():
 
 def test_dates_that_clam_left_out_are_drawn_as_such():
     dates = calendar([0, 10, 20, 30], [100, 900, 500, 700], 20)
-    (ax,) = plot_age_depth(fit(dates, ad.Clam(outliers=[2])).posterior).axes
+    (ax,) = fit(dates, ad.Clam(outliers=[2])).plot().axes
     assert "Date left out" in [text.get_text() for text in ax.get_legend().get_texts()]
     colours = [to_hex(shape.get_edgecolor()[0]) for shape in ax.collections[1:]]
     assert [colour == to_hex(GREY) for colour in colours] == [False, False, False, True]

@@ -4,7 +4,6 @@ import warnings
 
 import pandas as pd
 
-from agedepth.api.arguments import check_choice
 from agedepth.api.exports import Exports
 from agedepth.api.figures import Figures
 from agedepth.api.queries import Queries
@@ -83,12 +82,12 @@ class Chronology(Queries, Figures, Exports):
 
     def horizons(self, horizons: Source, calendar: Calendar = "bp") -> pd.DataFrame:
         """The ages of a table's horizons: each has a `position`, perhaps `id` and `thickness`."""
-        check_choice("calendar", calendar, Calendar)
+        self._scale(calendar)
         return tables.horizon_table(self.posterior, self._horizons(horizons), calendar)
 
     def record_ages(self, calendar: Calendar = "bp") -> pd.DataFrame:
         """The cyclic records on the time axis: a row a measurement, with its age and range."""
-        check_choice("calendar", calendar, Calendar)
+        self._scale(calendar)
         self._require_record(0)
         return tuning.record_table(self.posterior, calendar)
 
@@ -102,7 +101,7 @@ class Chronology(Queries, Figures, Exports):
 
         `residual` is by how many errors the date is older than the model expects.
         """
-        check_choice("calendar", calendar, Calendar)
+        self._scale(calendar)
         return tables.date_table(self.posterior, calendar)
 
     def parameters(self) -> pd.DataFrame:
@@ -123,7 +122,7 @@ class Chronology(Queries, Figures, Exports):
         """Write the report, one HTML file that needs no network."""
         from agedepth.report.page import write_report
 
-        check_choice("calendar", calendar, Calendar)
+        self._scale(calendar)
         named = None if horizons is None else self._horizons(horizons)
         write_report(self.posterior, path, calendar, overwrite, named)
 

@@ -43,7 +43,7 @@ class Exports(SampleAges):
 
     def methods(self, calendar: Calendar = "bp", references: bool = True) -> str:
         """A methods paragraph for a paper, followed by a line for each work that it cites."""
-        check_choice("calendar", calendar, Calendar)
+        self._scale(calendar)
         text = methods_paragraph(self.posterior, tables.date_table(self.posterior), calendar)
         return "\n\n".join([text, *(cited_in(text) if references else ())])
 

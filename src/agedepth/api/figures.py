@@ -37,8 +37,7 @@ class Figures(SampleAges):
         """
         from agedepth.plots.age_depth import plot_age_depth
 
-        self._scale(calendar, age_unit)
-        return plot_age_depth(self.posterior, _axes(ax), calendar, age_unit)
+        return plot_age_depth(self.posterior, self._scale(calendar, age_unit), _axes(ax))
 
     def plot_proxy(
         self,

@@ -15,7 +15,7 @@ from agedepth.formats.horizons import read_horizons
 from agedepth.formats.table import Source
 from agedepth.posterior import queries, tables
 from agedepth.posterior.result import Posterior
-from agedepth.posterior.timescale import Timescale
+from agedepth.posterior.timescale import Timescale, timescale_of
 from agedepth.units import AgeUnit, Calendar, Floats
 
 if TYPE_CHECKING:
@@ -55,9 +55,7 @@ class Fitted:
         check_choice("calendar", calendar, Calendar)
         if age_unit is not None:
             check_choice("age_unit", age_unit, AgeUnit)
-        if calendar == "ce" and age_unit not in (None, "yr"):
-            raise InputError(f"Years BCE and CE cannot be in {age_unit}. Leave age_unit out.")
-        return Timescale(self.posterior.problem.dates.age_unit, calendar, age_unit)
+        return timescale_of(self.posterior, calendar, age_unit)
 
     def _depth_window(self, window: float | None) -> float:
         return queries.default_depth_window(self.posterior) if window is None else as_window(window)

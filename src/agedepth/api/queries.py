@@ -15,7 +15,7 @@ from agedepth.posterior import queries, tables
 from agedepth.posterior.events import Event, Interval
 from agedepth.posterior.hiatuses import measured_alone, nominal_depths
 from agedepth.posterior.proxies import RateUnit
-from agedepth.units import AgeUnit, Calendar, Floats, age_label, in_calendar
+from agedepth.units import AgeUnit, Calendar, Floats, in_calendar
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -43,12 +43,10 @@ class Queries(Fitted):
             calendar: "bp", "ce" (astronomical years) or "b2k".
         """
         check_choice("side", side, Side)
-        check_choice("calendar", calendar, Calendar)
-        at = self._positions(depths)
+        scale, at = self._scale(calendar), self._positions(depths)
         ages = queries.ages_at(self.posterior, at, as_thickness(thickness, at), side == "older")
-        unit = self.posterior.problem.dates.age_unit
         labelled = label_draws(
-            in_calendar(ages, calendar, unit), "age", age_label(calendar, unit), depth=at
+            in_calendar(ages, calendar, scale.given), "age", scale.label, depth=at
         )
         return like(depths, self._flag(labelled, at))
 
@@ -70,7 +68,7 @@ class Queries(Fitted):
             step: A spacing of depths, instead of `depths`.
             calendar: As for `ages`.
         """
-        check_choice("calendar", calendar, Calendar)
+        self._scale(calendar)
         at = self._positions(depths, step)
         return tables.age_table(self.posterior, at, as_thickness(thickness, at), calendar)
 

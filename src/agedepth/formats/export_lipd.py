@@ -78,7 +78,7 @@ def write_lipd(
         "ensembleTable": table("chron1model1ensemble1", [depth, draws], curves.getvalue()),
     }
     chronology: dict[str, Any] = {"model": [model]}
-    if len(problem.dates):
+    if len(problem.dates) and not scale.floating:
         chronology["measurementTable"] = plain_table("chron1measurement1", _dates(posterior, depth))
     metadata = {"dataSetName": name, "lipdVersion": 1.3, "createdBy": "agedepth"}
     files["metadata.jsonld"] = json.dumps(metadata | {"chronData": [chronology]}).encode()

@@ -13,7 +13,6 @@ from agedepth.posterior.queries import ages_at
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import date_table
 from agedepth.posterior.timescale import Timescale
-from agedepth.units import AgeUnit, Calendar
 
 _AGE_BINS = 60
 _REACH = 0.4  # how far the shade goes past the 95% range, as a share of it
@@ -22,14 +21,8 @@ _SMOOTHING = np.array([1, 2, 3, 2, 1])  # hides the noise of the draws
 _SHADE = LinearSegmentedColormap.from_list("shade", ["1", "0.58"]).with_extremes(under="none")
 
 
-def plot_age_depth(
-    posterior: Posterior,
-    ax: Axes | None = None,
-    calendar: Calendar = "bp",
-    age_unit: AgeUnit | None = None,
-) -> Figure:
+def plot_age_depth(posterior: Posterior, scale: Timescale, ax: Axes | None = None) -> Figure:
     """The dates' distributions at their depths, and the ensemble's density, median and 95% band."""
-    scale = Timescale(posterior.problem.dates.age_unit, calendar, age_unit)
     tables = stretches(posterior, scale)
     ax = new_axes(ax, (6.5, 6.2))
     for table in tables:

@@ -19,7 +19,7 @@ from agedepth.plots.records import plot_records, plot_tuned
 from agedepth.posterior.queries import default_depth_window
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import default_horizons
-from agedepth.posterior.timescale import Timescale
+from agedepth.posterior.timescale import Timescale, timescale_of
 from agedepth.units import AgeUnit, Calendar
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class View(NamedTuple):
     @property
     def scale(self) -> Timescale:
         """How its ages are shown."""
-        return Timescale(self.posterior.problem.dates.age_unit, self.calendar, self.age_unit)
+        return timescale_of(self.posterior, self.calendar, self.age_unit)
 
 
 class Entry(NamedTuple):

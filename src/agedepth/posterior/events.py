@@ -107,6 +107,11 @@ class Event:
         mine, theirs = self._posterior, other._posterior
         if mine is theirs or np.array_equal(mine.draws.ensemble.age, theirs.draws.ensemble.age):
             return True
+        if self._scale.floating or other._scale.floating:
+            raise InputError(
+                "A chronology with no dates floats, so its events cannot be compared with those of "
+                "another. Fit it with a date or a tie point."
+            )
         shared = _shared_dates(mine.problem.dates, theirs.problem.dates)
         if shared:
             warnings.warn(

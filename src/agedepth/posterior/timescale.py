@@ -6,6 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from agedepth.errors import InputError
+from agedepth.posterior.floating import is_floating
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import STATISTICS, age_table
 from agedepth.units import (
@@ -20,11 +22,15 @@ from agedepth.units import (
 
 
 class Timescale(NamedTuple):
-    """Turns a fit's ages, which count back from 1950 in the unit `given`, into those shown."""
+    """Turns a fit's ages, which count back from 1950 in the unit `given`, into those shown.
+
+    Those of a `floating` fit count from its top instead.
+    """
 
     given: AgeUnit
     calendar: Calendar = "bp"
     wanted: AgeUnit | None = None
+    floating: bool = False
 
     @property
     def unit(self) -> AgeUnit:
@@ -39,6 +45,8 @@ class Timescale(NamedTuple):
     @property
     def label(self) -> str:
         """Such as "cal BP" or "Ma"."""
+        if self.floating:
+            return f"{self.duration_unit}, floating"
         return age_label(self.calendar, self.unit)
 
     @property
@@ -57,6 +65,18 @@ class Timescale(NamedTuple):
         first, last = year_name(low), year_name(high)
         era = last[last.index(" ") :]
         return f"{year_name(median)} (95%: {first.removesuffix(era)} to {last})"
+
+
+def timescale_of(
+    posterior: Posterior, calendar: Calendar = "bp", unit: AgeUnit | None = None
+) -> Timescale:
+    """How to show a fit's ages. Raises if they cannot be shown that way."""
+    dates = posterior.problem.dates
+    if calendar == "ce" and unit not in (None, "yr"):
+        raise InputError(f"Years BCE and CE cannot be in {unit}. Leave age_unit out.")
+    if calendar != "bp" and is_floating(dates):
+        raise InputError(f"With no dates this chronology floats, so it has no calendar {calendar}.")
+    return Timescale(dates.age_unit, calendar, unit, is_floating(dates))
 
 
 def scaled_table(

@@ -10,6 +10,7 @@ from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.lead210 import LeadLikelihood
 from agedepth.models.auto_likelihood import LEAD
 from agedepth.models.bacon import PLUM
+from agedepth.posterior.floating import is_floating
 from agedepth.posterior.joining import SURFACE_ID
 from agedepth.posterior.problem import Problem
 from agedepth.radiocarbon.curve import citation_of
@@ -18,6 +19,7 @@ from agedepth.report.wording import counted, series
 _CURVE_SPELLINGS = {"intcal": "IntCal", "shcal": "SHCal", "marine": "Marine"}
 _LAST_YEAR_OF_MAIN_CURVES = 0.0  # cal BP
 _MOST_OFFSETS = 4
+_WITHOUT_OUTLIERS = ("bacon", "clam")
 _LEAD_DEFAULTS = {"auto": LEAD, "bacon": PLUM}
 
 
@@ -25,6 +27,7 @@ def list_evidence(problem: Problem) -> Iterator[str]:
     """Each kind of evidence, with its amount."""
     limits, radiocarbon = problem.dates.has("limit"), problem.dates.table["curve"] != CALENDAR
     surface = problem.dates.table["id"].eq(SURFACE_ID) & (problem.lead is not None)
+    surface |= is_floating(problem.dates)
     counts = {
         "radiocarbon date": (radiocarbon & ~limits).sum(),
         "calendar age": (~radiocarbon & ~limits & ~surface).sum(),
@@ -52,8 +55,8 @@ def describe_evidence(problem: Problem, model: str, dates: pd.DataFrame) -> Iter
         yield f"Systematic errors were shared among the dates of each group ({series(groups)})."
     if count := int(problem.dates.has("depth_error").sum()):
         yield f"The position of {counted(count, 'date')} was inferred within its error."
-    if count := given["outlier_prior"].notna().sum():
-        yield f"The table gave {counted(count, 'date')} a prior outlier probability."
+    if (count := given["outlier_prior"].notna().sum()) and model not in _WITHOUT_OUTLIERS:
+        yield f"Prior outlier probabilities given with {counted(count, 'date')} took precedence."
     if problem.lead is not None:
         lead = LeadLikelihood(problem.lead, _LEAD_DEFAULTS[model])
         supply, supported = lead.supply_prior, lead.supported_prior

@@ -9,11 +9,12 @@ from agedepth.inference.chains import converged
 from agedepth.posterior import verdict
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Posterior
+from agedepth.posterior.timescale import timescale_of
 from agedepth.report.evidence_methods import describe_evidence, list_evidence
 from agedepth.report.model_methods import describe_model
 from agedepth.report.wording import series
 from agedepth.section import Hiatus
-from agedepth.units import Calendar, age_label
+from agedepth.units import Calendar
 
 
 def methods_paragraph(posterior: Posterior, dates: pd.DataFrame, calendar: Calendar = "bp") -> str:
@@ -25,7 +26,12 @@ def methods_paragraph(posterior: Posterior, dates: pd.DataFrame, calendar: Calen
         calendar: That of the reported ages.
     """
     problem = posterior.problem
-    unit = age_label(calendar, problem.dates.age_unit).replace("year CE", "years BCE/CE")
+    scale = timescale_of(posterior, calendar)
+    unit = scale.label.replace("year CE", "years BCE/CE")
+    if scale.floating:
+        unit = (
+            f"{scale.duration_unit} before the level at {problem.describe(problem.date_depths[0])}"
+        )
     sentences = [
         f"The age-depth model was built with agedepth {posterior.version} from "
         f"{series(list_evidence(problem))}.",

@@ -41,9 +41,9 @@ def describe_model(model: Record, problem: Problem) -> Iterator[str]:
     return _DESCRIBERS.get(model["name"], _any_model)(model, problem)
 
 
-def _values(value: Any) -> str:
+def _values(value: Any, form: str = ".4g") -> str:
     """One number, or one for each zone."""
-    return series(f"{one:.4g}" for one in np.ravel(value))
+    return series(format(one, form) for one in np.ravel(value))
 
 
 def _any_model(model: Record, problem: Problem) -> Iterator[str]:
@@ -83,6 +83,8 @@ def _bacon(model: Record, problem: Problem) -> Iterator[str]:
         f"beta prior on its memory over {model['mem_depth']:.4g} {depth} (mean "
         f"{model['mem_mean']:g}, strength {model['mem_strength']:g})."
     )
+    if knots := model.get("knots"):
+        yield f"Sections also ended at {_values(knots, '.6g')} {depth}."
     if model["normal"]:
         yield "Dating errors were normal."
     else:
@@ -119,9 +121,10 @@ def _sequence(model: Record, problem: Problem) -> Iterator[str]:
     if "k" in model:
         start += f", with k fixed at {model['k']:.4g} per {depth}"
     elif "k0" in model:
+        low, high = model["log_k"]
         start += (
             f", with k inferred (Bronk Ramsey and Lee 2013) from k0 = {model['k0']:.4g} per "
-            f"{depth} and a uniform prior on log10(k/k0) from {as_text(model['log_k'], ' to ')}"
+            f"{depth} and a uniform prior on log10(k/k0) from {low:.3g} to {high:.3g}"
         )
     elif "rate" in model:
         start += f", at {model['rate']:g} {time}/{depth}"
@@ -130,7 +133,8 @@ def _sequence(model: Record, problem: Problem) -> Iterator[str]:
     yield start + (f" and errors of {_values(model['errors'])}." if "errors" in model else ".")
     outliers = model["outliers"] if isinstance(model["outliers"], list) else []
     for one in outliers:
-        which = f"Each of {series(one['dates'])}" if one.get("dates") else "A date"
+        named = one.get("dates") or ()
+        which = f"Each of {series(named)}" if 0 < len(named) < len(problem.dates) else "Each date"
         power = "uniform from " * isinstance(one["scale"], list) + as_text(one["scale"], " to ")
         yield (
             f"{which} was an outlier with prior probability {one['prior']:g}, which shifts its "

@@ -7,6 +7,7 @@ import pandas as pd
 from agedepth.plots.age_depth import plot_age_depth
 from agedepth.plots.figure import as_png
 from agedepth.posterior.result import Posterior
+from agedepth.posterior.timescale import timescale_of
 from agedepth.report.tables import data_link
 
 
@@ -14,7 +15,9 @@ def notebook_html(
     posterior: Posterior, verdict: list[str], notes: list[str], summary: pd.DataFrame
 ) -> str:
     """The verdict and the notes, and then the age-depth figure beside the ends of the summary."""
-    picture = data_link("image/png", as_png(plot_age_depth(posterior), 110))
+    picture = data_link(
+        "image/png", as_png(plot_age_depth(posterior, timescale_of(posterior)), 110)
+    )
     lines = [f"<p><strong>{escape(line)}</strong></p>" for line in verdict]
     lines += [f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>"]
     table = summary[["depth", "median", "lo95", "hi95"]].to_html(
