@@ -49,7 +49,7 @@ def _density(
     """The limits, the median and 95% range, the vertical axis and the marks of a histogram."""
     first, low, median, high, last = np.quantile(draws, [0.0005, 0.025, 0.5, 0.975, 0.9995])
     limits = padded([first, last])
-    counts, edges = np.histogram(draws, _BINS, limits)
+    counts, edges = np.histogram(draws, _BINS, (first, last) if last > first else limits)
     marks = [Mark("area", *steps(counts, edges), BLUE, width=0, opacity=0.55)]
     for value, dashes in ((low, DASHED), (median, ()), (high, DASHED)):
         marks.append(Mark("rule", [value], width=0.8, dashes=dashes))

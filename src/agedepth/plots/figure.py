@@ -41,5 +41,5 @@ class _RoundYears(MaxNLocator):
 
 def name_years(axis: Axis, most: int = 6) -> None:
     """Label an axis of astronomical years as "500 BCE", "1 CE", "500 CE"."""
-    axis.set_major_locator(_RoundYears(most, steps=[1, 2, 5, 10], integer=True))
+    axis.set_major_locator(_RoundYears(most, steps=[1, 2, 2.5, 5, 10], integer=True))
     axis.set_major_formatter(FuncFormatter(lambda year, _: year_name(year)))

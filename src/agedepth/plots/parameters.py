@@ -31,8 +31,9 @@ def _prior_chart(parameter: Parameter) -> Chart:
     low, high = np.quantile(parameter.draws, [0.001, 0.995])
     prior = parameter.prior if np.isfinite(parameter.prior).all() else None
     prior_low, prior_high = (low, high) if prior is None else np.quantile(prior, [0.001, 0.995])
-    # A very wide prior is shown only near the posterior, which would otherwise be a spike.
-    reach = 1.5 * (high - low)
+    # A very wide prior is shown only near the posterior, which would otherwise be a spike. One over
+    # a few set values is shown whole.
+    reach = 1.5 * (high - low) if len(np.unique(parameter.draws)) > _BINS else np.inf
     limits = padded([low, high, *np.clip([prior_low, prior_high], low - reach, high + reach)], 0.01)
     marks, tallest = [], 0.0
     for draws, mark in (

@@ -45,9 +45,11 @@ def proxy_chart(posterior: Posterior, proxy: Proxy, scale: Timescale) -> Chart:
     medians = scale.ages(np.median(series.ages, axis=0))
     gaps = 1 + np.flatnonzero(np.diff(np.median(series.zones, axis=0).round()))
     line = parted(np.split(medians, gaps)), parted(np.split(series.values[0], gaps))
-    marks = [*bands(ages, table, BLUE), Mark("line", *line, label="On median ages", width=0.7)]
+    ranges, path = bands(ages, table, BLUE), Mark("line", *line, label="On median ages", width=0.7)
     if len(medians) <= _MOST_DOTS:
-        marks.append(Mark("dots", medians, series.values[0], width=2.5))
+        marks = [*ranges, path, Mark("dots", medians, series.values[0], width=2.5)]
+    else:  # So dense a line would hide the ranges.
+        marks = [path._replace(width=0.4, opacity=0.5), *ranges]
     y = Axis(proxy.name, *padded(line[1], 0.05))
     return _against_age(posterior, scale, proxy.positions, ages, y, marks)
 
@@ -60,7 +62,8 @@ def proxy_bars_chart(posterior: Posterior, proxy: Proxy, scale: Timescale) -> Ch
     for level, width, opacity in ((95, 0.8, 0.55), (68, 1.8, 1.0)):
         ends = parted(list(scale.ages(table[[f"lo{level}", f"hi{level}"]])))
         marks.append(Mark("line", ends, heights, BLUE, f"{level}% range", width, opacity=opacity))
-    marks.append(Mark("dots", scale.ages(table["median"]), proxy.values, INK, "Median age", 3))
+    size = 3 if len(table) <= _MOST_DOTS else 1.2
+    marks.append(Mark("dots", scale.ages(table["median"]), proxy.values, INK, "Median age", size))
     y = Axis(proxy.name, *padded(proxy.values, 0.05))
     return _against_age(
         posterior, scale, proxy.positions, scale.ages(table[["lo95", "hi95"]]), y, marks

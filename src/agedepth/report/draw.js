@@ -51,7 +51,9 @@ function ticksOf(axis, most) {
     // There is no year 0, so round years BCE lie one off the round astronomical years.
     ticks = ticks.map(([year]) => (year < 0 ? [year + 1, `${-year} BCE`] : [year || 1, `${year || 1} CE`]));
   }
-  return ticks.filter(([value]) => value >= low && value <= high);
+  ticks = ticks.filter(([value]) => value >= low && value <= high);
+  // One tick gives no scale.
+  return ticks.length < 2 && most < 8 ? ticksOf(axis, most + 1) : ticks;
 }
 
 function pathOf(mark, x, y) {
