@@ -4,10 +4,10 @@ from .api.calibration import calibrate as calibrate
 from .api.chronology import Chronology as Chronology
 from .api.chronology import load as load
 from .api.detection import detect_cycles as detect_cycles
+from .api.examples import example_file as example_file
 from .api.fit import fit as fit
 from .api.oxcal import ScriptFit as ScriptFit
 from .api.oxcal import fit_oxcal as fit_oxcal
-from .api.run import example_file as example_file
 from .api.run import run as run
 from .batch.results import Batch as Batch
 from .batch.run import fit_batch as fit_batch

@@ -11,7 +11,7 @@ import typer
 
 import agedepth as ad
 from agedepth import cli
-from agedepth.api.run import copy_examples
+from agedepth.api.examples import copy_examples
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = {path.stem: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}

@@ -14,7 +14,6 @@ from agedepth.inference.chains import converged
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
 from agedepth.posterior import tables, tuning, verdict
-from agedepth.posterior.headline import headline
 from agedepth.section import Section
 from agedepth.spectra import Record
 from agedepth.units import Calendar
@@ -43,7 +42,7 @@ class Chronology(Queries, Figures, Exports):
     @property
     def verdict(self) -> list[str]:
         """Whether any records hold cycles and the fit converged; doubtful dates; extrapolation."""
-        return [*headline(self.posterior), *verdict.cautions(self.posterior)]
+        return [*verdict.headline(self.posterior), *verdict.cautions(self.posterior)]
 
     @property
     def notes(self) -> list[str]:

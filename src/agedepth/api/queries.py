@@ -14,7 +14,7 @@ from agedepth.errors import InputError
 from agedepth.posterior import queries, tables
 from agedepth.posterior.events import Event, Interval
 from agedepth.posterior.hiatuses import measured_alone, nominal_depths
-from agedepth.posterior.proxies import RateUnit
+from agedepth.posterior.proxies import RateUnit, rate_label
 from agedepth.units import AgeUnit, Calendar, Floats, in_calendar
 
 if TYPE_CHECKING:
@@ -184,8 +184,7 @@ class Queries(Fitted):
     ) -> DataArray:
         check_choice("unit", wanted, RateUnit)
         problem = self.posterior.problem
-        names = {"time": problem.duration_unit, "depth": problem.depth_unit}
-        units = "/".join(names[part] for part in wanted.split("/"))
+        units = rate_label(wanted, problem.duration_unit, problem.depth_unit)
         with np.errstate(divide="ignore"):
             values = rates if given == wanted else 1 / rates
         return label_draws(values, "rate", units, **axis).assign_attrs(window=window)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Callable
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,8 +55,6 @@ from agedepth.spectra import orbital_targets
 
 if TYPE_CHECKING:
     from agedepth.api.oxcal import ScriptFit
-
-_EXAMPLES = Path(str(files("agedepth") / "examples"))
 
 
 def run(
@@ -141,24 +138,6 @@ def read_run(path: PathLike) -> RunFile | ScriptRun:
     if Path(path, "model.toml").is_file():
         return read_run_file(Path(path, "model.toml"))
     return read_bacon_folder(path) if Path(path).is_dir() else read_run_file(path)
-
-
-def example_file(name: str) -> Path:
-    """The path of a bundled example file, such as "lake.csv" or "lake.toml"."""
-    known = sorted(path.name for path in _EXAMPLES.iterdir())
-    if name not in known:
-        raise InputError(f"There is no example file {name}. There are: {', '.join(known)}.")
-    return _EXAMPLES / name
-
-
-def copy_examples(out: PathLike, overwrite: bool = False) -> None:
-    """Copy every bundled example file to a folder."""
-    refuse_file_as_folder(Path(out))
-    with new_folder(out, overwrite) as scratch:
-        for source in _EXAMPLES.rglob("*.*"):
-            copy = scratch / source.relative_to(_EXAMPLES)
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copyfile(source, copy)  # Without its permissions, which may forbid editing.
 
 
 def _options(part: Settings) -> dict[str, Any]:

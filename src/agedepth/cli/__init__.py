@@ -9,9 +9,9 @@ import typer
 
 import agedepth
 from agedepth.cli import batch, calibrate, chronology, compare, fit, spectrum, validate
+from agedepth.cli.outcome import BAD_INPUT
 from agedepth.errors import InputError
 
-BAD_INPUT = 2
 _OBJECTS_BETWEEN_SWEEPS = 100_000
 
 app = typer.Typer(

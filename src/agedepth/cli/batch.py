@@ -8,14 +8,13 @@ import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
-from agedepth.cli.options import without_none
-from agedepth.cli.validate import Scheduler, refuse_jobs_with_scheduler, with_settings
+from agedepth.cli.options import Scheduler, refuse_jobs_with_scheduler, with_settings, without_none
+from agedepth.cli.outcome import INTERRUPTED, speaker
 from agedepth.errors import InputError
 
 if TYPE_CHECKING:
     from agedepth.batch.results import Batch
 
-INTERRUPTED = 130
 _MOST_SHOWN = 5
 
 
@@ -74,7 +73,7 @@ def batch(
     from agedepth.models.catalogue import make_model
     from agedepth.section import Section
 
-    say = (lambda line: None) if quiet else typer.echo
+    say = speaker(quiet)
     refuse_jobs_with_scheduler(jobs, scheduler)
     reading = options.curve_options(curve, postbomb, delta_r, delta_std)
     try:

@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
-from agedepth.cli.fit import NOT_CONVERGED
+from agedepth.cli.outcome import NOT_CONVERGED
 from agedepth.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
-from agedepth.cli.fit import NOT_CONVERGED
-from agedepth.cli.validate import with_settings
+from agedepth.cli.options import with_settings
+from agedepth.cli.outcome import NOT_CONVERGED, speaker
 from agedepth.errors import InputError
 
 
@@ -52,12 +52,7 @@ def compare(
     """Fit several models to one core, and score them on left-out dates."""
     from agedepth.formats.date_options import DateOptions
     from agedepth.formats.dates import read_dates
-    from agedepth.formats.output import (
-        new_folder,
-        refuse_existing,
-        refuse_file_as_folder,
-        refuse_replacing,
-    )
+    from agedepth.formats.output import new_folder, refuse_unusable_folder
     from agedepth.inference.chains import Sampling
     from agedepth.models.astrobayes import AstroBayes
     from agedepth.models.catalogue import make_model
@@ -65,10 +60,8 @@ def compare(
     from agedepth.section import Section
     from agedepth.validation import comparison
 
-    say = (lambda line: None) if quiet else typer.echo
-    refuse_file_as_folder(out)
-    refuse_replacing([dates], comparison.result_files(out))
-    refuse_existing(comparison.result_files(out), overwrite)
+    say = speaker(quiet)
+    refuse_unusable_folder(out, comparison.result_files(out), [dates], overwrite)
     records = [with_settings("name", text) for text in model or []]
     if any(record["name"].lower() == AstroBayes.name for record in records):
         raise InputError("astrobayes needs a cyclic record, and compare takes only dates.")

@@ -9,12 +9,11 @@ from typer import Argument, Option
 
 from agedepth.cli import evidence, options
 from agedepth.cli.options import assignments, without_none
+from agedepth.cli.outcome import NOT_CONVERGED, speaker
 from agedepth.errors import ConvergenceWarning, InputError
 
 if TYPE_CHECKING:
     from agedepth.formats.run_file import RunFile, ScriptRun
-
-NOT_CONVERGED = 3
 
 
 def fit(
@@ -164,7 +163,7 @@ def example(
     quiet: options.Quiet = False,
 ) -> None:
     """Fit a bundled example. Its folder then holds input files to imitate."""
-    from agedepth.api.run import copy_examples, example_file
+    from agedepth.api.examples import copy_examples, example_file
 
     if not files:
         _carry_out(example_file(f"{name}.toml"), out, overwrite, None, quiet)
@@ -183,7 +182,7 @@ def _carry_out(
 ) -> None:
     from agedepth.api.run import run
 
-    say = (lambda line: None) if quiet else typer.echo
+    say = speaker(quiet)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         chronology = run(
             settings, out, overwrite=overwrite, threads=threads, progress=not quiet, say=say

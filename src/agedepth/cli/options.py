@@ -62,6 +62,9 @@ Layers = Annotated[
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing results.")]
 Threads = Annotated[int | None, Option(min=1, help="Chains to run at once.", show_default="all")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Or use the workers of this Dask scheduler.")
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only what goes wrong.")]
 
 
@@ -93,6 +96,13 @@ def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
     return {name: many[0] if len(many) == 1 else many for name, many in values.items()}
 
 
+def with_settings(key: str, text: str) -> dict[str, Any]:
+    """NAME:A=1,B=2,3 as a record. A comma that no name follows goes on with a list."""
+    name, _, rest = text.partition(":")
+    settings = assignments(repr(name), re.split(r",(?=[^,]*=)", rest) if rest else [])
+    return {setting: listed(value) for setting, value in settings.items()} | {key: name}
+
+
 def listed(value: Any) -> Any:
     """A value with commas as a list."""
     return value.strip("[]()").split(",") if isinstance(value, str) and "," in value else value
@@ -101,6 +111,12 @@ def listed(value: Any) -> Any:
 def without_none(**values: Any) -> dict[str, Any]:
     """The options that were given."""
     return {name: value for name, value in values.items() if value is not None}
+
+
+def refuse_jobs_with_scheduler(jobs: int | None, scheduler: str | None) -> None:
+    """Raise if both are given."""
+    if jobs is not None and scheduler is not None:
+        raise InputError("Give either --jobs or --scheduler: a cluster has its own workers.")
 
 
 def name_or_file(text: str | None) -> str | Path | None:

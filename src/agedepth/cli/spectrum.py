@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
 from agedepth.cli.options import assignments, limits, without_none
+from agedepth.cli.outcome import speaker
 from agedepth.errors import InputError
 
 
@@ -54,7 +54,7 @@ def spectrum(
         max_frequency=max_frequency,
         **without_none(carrier=carrier, likelihood=likelihood),
     )
-    say = (lambda line: None) if quiet else typer.echo
+    say = speaker(quiet)
     with options.option_hint({"--read": RecordOptions}):
         wanted = targets if age is None else orbital_targets(age)
         cycles = read_cycles(record, wanted, **assignments("--read", read))

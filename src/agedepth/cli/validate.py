@@ -1,6 +1,5 @@
 """The command `validate`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -8,16 +7,19 @@ import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
-from agedepth.cli.options import assignments, name_or_file, without_none
+from agedepth.cli.options import (
+    assignments,
+    name_or_file,
+    refuse_jobs_with_scheduler,
+    with_settings,
+    without_none,
+)
+from agedepth.cli.outcome import speaker
 from agedepth.errors import InputError
 
 if TYPE_CHECKING:
     from agedepth.validation.study import Entrant
     from agedepth.validation.trials import Source
-
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Or use the workers of this Dask scheduler.")
-]
 
 
 def validate(
@@ -75,17 +77,12 @@ def validate(
     seed: Annotated[int | None, Option(min=0, help="The same seed repeats a study.")] = None,
     max_iterations: options.MaxIterations = None,
     jobs: Annotated[int | None, Option(min=1, help="Fits at once.", show_default="all")] = None,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Score models against known ages, with simulated dates."""
-    from agedepth.formats.output import (
-        new_folder,
-        refuse_existing,
-        refuse_file_as_folder,
-        refuse_replacing,
-    )
+    from agedepth.formats.output import new_folder, refuse_unusable_folder
     from agedepth.inference.chains import Sampling
     from agedepth.parallel.executor import usable_cores
     from agedepth.validation import study
@@ -93,11 +90,9 @@ def validate(
     from agedepth.validation.results import result_files
     from agedepth.validation.truth_tables import TruthOptions
 
-    say = (lambda line: None) if quiet else typer.echo
+    say = speaker(quiet)
     refuse_jobs_with_scheduler(jobs, scheduler)
-    refuse_file_as_folder(out)
-    refuse_replacing(map(Path, truths), result_files(out))
-    refuse_existing(result_files(out), overwrite)
+    refuse_unusable_folder(out, result_files(out), map(Path, truths), overwrite)
     design = without_none(
         spacing=spacing,
         margin=margin,
@@ -141,12 +136,6 @@ def validate(
     say(f"Wrote {out}, with seed {validation.seed}. Start with summary.csv and the figures.")
 
 
-def refuse_jobs_with_scheduler(jobs: int | None, scheduler: str | None) -> None:
-    """Raise if both are given."""
-    if jobs is not None and scheduler is not None:
-        raise InputError("Give either --jobs or --scheduler: a cluster has its own workers.")
-
-
 def _entrant(text: str) -> Entrant:
     from agedepth.models.catalogue import make_model
     from agedepth.validation.layering import TrueLayers
@@ -170,10 +159,3 @@ def _source(text: str, reading: dict[str, Any]) -> Source:
         kinds = ", ".join([*get_args(Kind), "cyclic"])
         raise InputError(f"{text!r} is neither a file nor a kind of core. The kinds are: {kinds}.")
     return read_truth(text, **reading)
-
-
-def with_settings(key: str, text: str) -> dict[str, Any]:
-    """NAME:A=1,B=2,3 as a record. A comma that no name follows goes on with a list."""
-    name, _, rest = text.partition(":")
-    settings = assignments(repr(name), re.split(r",(?=[^,]*=)", rest) if rest else [])
-    return {setting: options.listed(value) for setting, value in settings.items()} | {key: name}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,6 +51,15 @@ def refuse_file_as_folder(folder: Path) -> None:
     """Raise if the place of a folder of results is taken by a file."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. The results need a folder.")
+
+
+def refuse_unusable_folder(
+    folder: Path, results: Sequence[Path], inputs: Iterable[Path], overwrite: bool
+) -> None:
+    """Raise, before any work is done, if the folder cannot take these results."""
+    refuse_file_as_folder(folder)
+    refuse_replacing(inputs, results)
+    refuse_existing(results, overwrite)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from agedepth.plots.chart import Chart
+from agedepth.plots.chart import Chart, depth_label
 from agedepth.plots.cycles import plot_evidence, plot_fitted_cycles
 from agedepth.plots.estimates import MOST_HORIZONS, hiatus_charts, horizon_charts
 from agedepth.plots.evidence import reservoir_charts
@@ -63,9 +63,8 @@ def _used_records(view: View) -> bool:
 
 
 def _evidence(view: View) -> Figure:
-    problem = view.posterior.problem
-    label = f"{problem.dates.axis.capitalize()} ({problem.depth_unit})"
-    return plot_evidence(view.posterior.draws.tables["cycle_evidence"], label, view.ax)
+    table = view.posterior.draws.tables["cycle_evidence"]
+    return plot_evidence(table, depth_label(view.posterior), view.ax)
 
 
 def _horizons(view: View) -> list[Chart]:

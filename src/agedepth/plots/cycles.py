@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from agedepth.plots.chart import depth_label
 from agedepth.plots.style import (
     BLUE,
     GREY,
@@ -49,7 +50,7 @@ def plot_evidence(table: pd.DataFrame, label: str, ax: Axes | None = None) -> Fi
             chance.plot(steps(name), places, color=colour, lw=1.2, label=words)
     chance.set(xlabel="Probability", xlim=(-0.03, 1.03))
     for panel in (added, chance):
-        key_above(panel, dict(zip(*panel.get_legend_handles_labels()[::-1], strict=True)))
+        key_above(panel)
     return figure_of(added)
 
 
@@ -68,8 +69,8 @@ def plot_fitted_cycles(posterior: Posterior, ax: Axes | None = None) -> Figure:
             style = "-" if level.hiatus else ":"
             panel.axvline(float(section.downward(level.depth)), color=INK, lw=0.8, ls=style)
         panel.set(ylabel=plain(cycles.name), xlim=places[[0, -1]])
-    panels[-1].set_xlabel(plain(f"{problem.dates.axis.capitalize()} ({problem.depth_unit})"))
-    key_above(panels[0], dict(zip(*panels[0].get_legend_handles_labels()[::-1], strict=True)))
+    panels[-1].set_xlabel(plain(depth_label(posterior)))
+    key_above(panels[0])
     return figure_of(panels[0])
 
 

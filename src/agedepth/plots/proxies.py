@@ -25,6 +25,7 @@ from agedepth.posterior.proxies import (
     flux_series,
     for_flux,
     proxy_series,
+    rate_label,
 )
 from agedepth.posterior.queries import ages_at, reported_range, time_per_depth
 from agedepth.posterior.result import Posterior
@@ -169,14 +170,9 @@ def _against_age(
     return Chart(x, y, [*behind, *marks], warning=warning_of(posterior))
 
 
-def _rate_unit(posterior: Posterior, scale: Timescale, unit: RateUnit) -> str:
-    names = {"time": scale.duration_unit, "depth": posterior.problem.depth_unit}
-    return "/".join(names[part] for part in unit.split("/"))
-
-
 def _rate_axis(posterior: Posterior, scale: Timescale, unit: RateUnit, table: pd.DataFrame) -> Axis:
     name = "Deposition time" if unit == "time/depth" else "Accumulation rate"
-    label = f"{name} ({_rate_unit(posterior, scale, unit)})"
+    label = f"{name} ({rate_label(unit, scale.duration_unit, posterior.problem.depth_unit)})"
     low, high = padded(table[["lo95", "hi95"]], 0)
     if 0 < _LOG_RATIO * low < high:
         return Axis(label, low / 1.2, high * 1.2, "log")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agedepth.models.astrobayes import AstroBayes
-from agedepth.plots.chart import Axis, Chart, Mark, steps
+from agedepth.plots.chart import Axis, Chart, Mark, depth_label, steps
 from agedepth.plots.style import (
     BLUE,
     GREY,
@@ -47,7 +47,7 @@ def depth_axis(ax: Axes, posterior: Posterior) -> None:
     """Make the vertical axis the section, with its top at the top."""
     problem = posterior.problem
     ax.set_ylim(*problem.section.downward(reported_range(posterior)[::-1]))
-    ax.set_ylabel(plain(f"{problem.dates.axis.capitalize()} ({problem.depth_unit})"))
+    ax.set_ylabel(plain(depth_label(posterior)))
 
 
 def mark_breaks(ax: Axes, posterior: Posterior, on_image: bool = False) -> None:
@@ -76,7 +76,7 @@ def plot_rates(posterior: Posterior, ax: Axes | None = None) -> Figure:
     mark_breaks(ax, posterior)
     depth_axis(ax, posterior)
     ax.set(xlabel="Rate (m/Myr)", xlim=(low, high))
-    key_above(ax, dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True)))
+    key_above(ax)
     return figure_of(ax)
 
 

@@ -77,8 +77,9 @@ def figure_of(ax: Axes) -> Figure:
     return figure.figure
 
 
-def key_above(ax: Axes, key: dict[str, Any]) -> int:
+def key_above(ax: Axes, key: dict[str, Any] | None = None) -> int:
     """Put a legend over the axes, where it hides nothing. Returns its number of rows."""
+    key = key or dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
     inches = ax.get_position().width * figure_of(ax).get_figwidth()
     columns = max(1, int(0.9 * inches / (0.5 + 0.065 * np.mean([len(name) for name in key]))))
     ax.legend(

@@ -44,6 +44,11 @@ class Series(NamedTuple):
     zones: Floats
 
 
+def rate_label(unit: RateUnit, time: str, depth: str) -> str:
+    """Such as "yr/cm"."""
+    return f"{time}/{depth}" if unit == "time/depth" else f"{depth}/{time}"
+
+
 def spread_over_chains(posterior: Posterior, count: int | None) -> np.ndarray:
     """The places of so many curves, evenly spread, among all draws taken chain after chain."""
     total = posterior.draws.ensemble.age[..., 0].size

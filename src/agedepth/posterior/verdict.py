@@ -11,6 +11,13 @@ _MOST_NAMED = 8
 _ON_CYCLES = "Cycles ", "No cycles "
 
 
+def headline(posterior: Posterior) -> list[str]:
+    """Whether any records hold cycles, and whether the fit converged. If it did not, that leads."""
+    if converged(posterior.draws.diagnostics):
+        return [*cycles(posterior), convergence(posterior)]
+    return [convergence(posterior), *cycles(posterior)]
+
+
 def cycles(posterior: Posterior) -> list[str]:
     """Whether the records hold cycles, if the fit has any records. It is to be said first."""
     return [note for note in posterior.draws.notes[:1] if note.startswith(_ON_CYCLES)]

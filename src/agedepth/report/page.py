@@ -11,7 +11,6 @@ from agedepth.formats.output import PathLike, new_file
 from agedepth.inference.chains import converged
 from agedepth.plots.catalogue import Entry, View, figures_of
 from agedepth.posterior import tables, verdict
-from agedepth.posterior.headline import headline
 from agedepth.posterior.queries import reported_range, round_step
 from agedepth.posterior.result import Posterior
 from agedepth.report import tables as shown
@@ -61,7 +60,7 @@ def write_report(
             style=_own_text("report.css"),
             script=_own_text("draw.js") + _own_text("explore.js"),
             converged=converged(draws.diagnostics),
-            headline=headline(posterior),
+            headline=verdict.headline(posterior),
             wary=any(not line.startswith("Cycles detected") for line in verdict.cycles(posterior)),
             cautions=verdict.cautions(posterior),
             all_clear=_all_clear(posterior, dates),
