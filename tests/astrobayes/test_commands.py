@@ -29,7 +29,9 @@ def test_the_example_finds_its_truth_and_reports_every_figure(tmp_path):
     assert len(pd.read_csv(tmp_path / "record_ages.csv")) == len(ad.read_cycles(RECORD))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert all(
-        f"<h2>{entry.title}</h2>" in page for name, entry in FIGURES.items() if name != "lead210"
+        f"<h2>{entry.title}</h2>" in page
+        for name, entry in FIGURES.items()
+        if name not in ("lead210", "reservoirs")
     )
 
 
@@ -58,7 +60,7 @@ def test_spectrum_writes_every_result(tmp_path, capsys):
     expected = ad.spectra.periodogram(ad.read_cycles(RECORD).prepared())
     assert_allclose(pd.read_csv(tmp_path / "periodogram.csv")["power"], expected.power, rtol=1e-8)
     assert {path.stem for path in tmp_path.glob("*.png")} == {
-        *("spectra", "evolutive", "band", "timeopt", "rate_likelihood")
+        *("spectra", "evolutive", "band", "timeopt", "rate_likelihood", "cycle_evidence")
     }
     assert "left 1 gap" in capsys.readouterr().out
 

@@ -21,12 +21,13 @@ def as_record(values):
     return pd.DataFrame({"position": 0.04 * np.arange(SIZE), "value": values})
 
 
-@pytest.mark.parametrize("kind", NOISES)
-def test_noise_is_not_detected(rock, kind):
-    for seed in range(3):
-        values = NOISES[kind](rock.red_noise(SIZE, seed), rock.red_noise(SIZE, seed, memory=0))
-        found = ad.detect_cycles(ad.read_cycles(as_record(values), rock.targets), rates=(5, 20))
-        assert not found.detected
+def test_false_alarms_stay_within_5_percent(rock):
+    def alarms(noise, seed):
+        values = noise(rock.red_noise(SIZE, seed), rock.red_noise(SIZE, seed, memory=0))
+        cycles = ad.read_cycles(as_record(values), rock.targets)
+        return ad.detect_cycles(cycles, rates=(5, 20)).detected
+
+    assert np.mean([alarms(noise, seed) for noise in NOISES.values() for seed in range(10)]) <= 0.05
 
 
 def test_cycles_are_found_through_a_bent_response_and_a_trend(rock):

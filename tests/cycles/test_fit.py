@@ -174,3 +174,24 @@ def test_settings_for_records_need_one(rock):
         rock.fit(records=[], rates=(5, 20))
     with pytest.raises(ad.InputError, match="lower limit first"):
         ad.Auto(rates=(20, 5))
+
+
+def test_a_range_of_rates_that_holds_the_truth_changes_little(rock, tuned):
+    ours, usual = rock.fit(rates=(5, 20)).summary(DEPTHS), tuned.summary(DEPTHS)
+    np.testing.assert_allclose(ours["median"], usual["median"], atol=0.002)
+    np.testing.assert_allclose(ours["sd"], usual["sd"], rtol=0.12)
+
+
+def test_weak_cycles_keep_the_chance_that_they_are_noise(rock):
+    chron = rock.fit(records=[rock.record(noise=2.0, seed=5)])
+    assert 1.1 < chron.results["log_bayes_factor_for_cycles"] < 3
+    assert chron.tables["cycle_evidence"]["cycle_probability"].max() < 1
+    assert rock.holds(spans(chron), np.diff(rock.true_age(DEPTHS)))
+
+
+def test_dates_close_together_need_a_range_of_rates(rock):
+    with pytest.raises(ad.InputError, match="range of rates must be given"):
+        rock.fit(rock.dates((6, 6.2)))
+    assert rock.holds(
+        rock.fit(rock.dates((6, 6.2)), rates=(5, 20)).ages(DEPTHS), rock.true_age(DEPTHS)
+    )

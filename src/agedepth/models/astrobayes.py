@@ -108,7 +108,7 @@ class AstroBayes(Model):
     def sample(self, problem: Problem, run: Run) -> Draws:
         """Draw from the posterior, by leaps between the records' modes that the dates judge."""
         strata, records = self.strata(problem), _records(problem)
-        scores = tabulate_layers(strata, records, self.likelihood)
+        scores = self.scores(problem)
         layer_checks.check_records(strata, scores)
         signal = self._test_signal(problem, strata)
         # Slopes are in the dates' own units while sampling, and rates in m/Myr outside.
@@ -159,7 +159,7 @@ class AstroBayes(Model):
                 {},
             )
         frame = Frame(problem)
-        detection = search(frame.ground((strata.limits.min(), strata.limits.max()), strict=True))
+        detection = search(frame.ground((strata.limits.min(), strata.limits.max()), beyond=0.0))
         if not detection.detected:
             raise InputError(
                 f"{detection.verdict} AstroBayes would turn noise into confident ages. Check the "

@@ -19,6 +19,7 @@ from agedepth.models import survey
 from agedepth.models.auto_setup import Setup
 from agedepth.models.hiatuses import hiatus_parameters
 from agedepth.models.joint_findings import JointFindings
+from agedepth.models.wandering import wandering
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.result import Parameter
@@ -30,9 +31,6 @@ _WIDEST_RUN = 4
 _NOTABLE_STEP = np.log(2)
 _NOTABLE_SCATTER = 1.4
 _DRAWS_FOR_OUTLIERS = 500
-_SURPRISE = 0.3  # stands in for the steps and gaps that may lie just past the end
-_DRIFT = 0.9  # sd of the log rate that a curve tends to, far from the dates
-_STEPS_IN_SPAN, _KEPT_IN_A_STEP = 20, 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,10 +190,11 @@ class Findings:
         near = inward * (np.cumsum(inward) - inward < 0.1)
         near = (near if end == 0 else near[::-1]) / near.sum()
         slope = np.exp((log_rate + setup.log_packing) @ near)
-        return Continuation(
-            setup.span / _STEPS_IN_SPAN,
-            float((1 - _KEPT_IN_A_STEP) / (1 + _KEPT_IN_A_STEP) / np.expm1(min(spread, 1) ** 2)),
-            (np.sqrt(slope * np.exp(level)) * rng.lognormal(0, _DRIFT, len(level))).reshape(shape),
-            np.full(shape, _KEPT_IN_A_STEP),
-            (slope * rng.lognormal(0, np.hypot(amplitude, _SURPRISE))).reshape(shape),
+        return wandering(
+            setup.span,
+            spread,
+            np.exp(level).reshape(shape),
+            slope.reshape(shape),
+            amplitude.reshape(shape),
+            rng,
         )

@@ -61,8 +61,8 @@ class Cases:
             for offset in OFFSETS if self.find_hiatuses else OFFSETS[:1]:
                 own = reading
                 if offset:
-                    length = np.median(np.diff(reading.layout.edges)[reading.layout.recorded])
-                    own = Reading(ground.lay_out(length, FINE, offset), reading.signals)
+                    layout = ground.lay_out(reading.layout.length, FINE, offset)
+                    own = Reading(layout, reading.signals)
                 # Where the edges fall must not itself count for or against a case.
                 even = reading.chain.log_evidence.sum() - own.chain.log_evidence.sum()
                 gaps = self._gaps(own)
@@ -85,8 +85,8 @@ class Cases:
     def _stretches(self, reading: Reading) -> tuple[Floats, float, Floats]:
         """Values of the error in the frequencies, as closely spaced as the dates can tell apart."""
         layout, slowness, sd = reading.layout, reading.path[0], reading.stretch_sd
-        times = self.frame.dated * np.median(slowness[layout.recorded])
-        block = np.median((slowness * np.diff(layout.edges))[layout.recorded])
+        usual = np.median(slowness[layout.recorded])
+        times, block = usual * self.frame.dated, usual * layout.length
 
         def resolution(variance: Floats) -> float:
             mean = np.average(times, weights=1 / variance)
@@ -109,14 +109,17 @@ class Cases:
         if self.find_hiatuses:
             nodes = np.union1d(nodes, echoes.durations[1:])
         undeclared = expected * ndtr(np.log(nodes / usual) / sd)
-        declared = iter(survey.hiatus_priors(frame.problem).T)
+        declared = zip(
+            *survey.hiatus_priors(frame.problem)[:2], frame.longest_hiatuses, strict=True
+        )
         gaps = []
         for block, share in enumerate(
             np.diff(layout.centres, prepend=layout.centres[0]) / frame.span
         ):
             sure = bool(layout.hiatuses[block])
             if sure:
-                weight = _declared(next(declared), frame.myr, echoes.durations)
+                shape, rate, longest = next(declared)
+                weight = _declared(shape, rate / frame.myr, longest, echoes.durations)
             else:
                 weight = Integral(nodes, share * undeclared)
             if (
@@ -137,10 +140,8 @@ class Cases:
         return gaps
 
 
-def _declared(prior: Floats, myr: float, fine: Floats) -> Integral:
-    """A declared hiatus's gamma prior, which is in the dates' unit."""
-    shape, rate, longest = prior
-    longest = myr * min(longest, (shape + 10 * np.sqrt(shape) + 10) / rate if rate else np.inf)
+def _declared(shape: float, rate: float, longest: float, fine: Floats) -> Integral:
+    """A declared hiatus's gamma prior, in Myr."""
     nodes = np.union1d(np.linspace(0, longest, 2001), fine[fine < longest])
-    mass = gammainc(shape, rate * nodes / myr) if rate else nodes
+    mass = gammainc(shape, rate * nodes) if rate else nodes
     return Integral(nodes, mass / mass[-1])

@@ -11,6 +11,7 @@ from agedepth.models.cycle_fit import CycleFit, Drawn, pooled
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.problem import Problem
 from agedepth.tuning import solving
+from agedepth.tuning.layout import THINNEST
 from agedepth.tuning.timeline import locate
 from agedepth.units import Floats, Ints
 
@@ -135,6 +136,9 @@ class Curves:
         if not precise.any():
             return ages
         columns, first = np.unique(columns[precise], return_index=True)
-        places = frame.places(grid)
-        tents = np.array([np.interp(places, places[columns], row) for row in np.eye(len(columns))])
+        places, layout = frame.places(grid), self.fit.detection.readings[0].layout
+        # Each correction ends at its block's edges, so that it does not disturb the cycles beyond.
+        apart = np.abs(layout.edges[:, None] - places[columns]).min(axis=1)
+        knots = np.union1d(places[columns], layout.edges[apart > THINNEST * layout.length])
+        tents = np.array([np.interp(places, knots, knots == place) for place in places[columns]])
         return np.maximum.accumulate(ages + errors[:, precise][:, first] @ tents, axis=1)

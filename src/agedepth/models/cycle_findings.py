@@ -145,7 +145,7 @@ class CycleFindings:
     def _gaps(self) -> pd.DataFrame:
         """The places, each within a block or so, that hold a gap in a good share of the draws."""
         frame, (draw, place, duration) = self._frame, self.curves.gaps
-        reach = np.median(self._blocks["base"] - self._blocks["top"])
+        reach = self.curves.fit.detection.readings[0].layout.length
         rows = []
         while len(draw):
             ascending = np.sort(place)
@@ -200,7 +200,7 @@ class CycleFindings:
             )
         for gap in self._gaps().query(f"probability > {_REPORTED}").itertuples():
             notes.append(
-                f"The evidence points to a gap of about {gap.duration_median:.2g} "
+                f"The evidence points to a gap of about {float(f'{gap.duration_median:.2g}'):,g} "
                 f"{problem.duration_unit} near {describe(round(gap.depth, 2))} (probability "
                 f"{gap.probability:.0%}). The ages allow for it; if you know its depth, declare a "
                 "hiatus there."

@@ -1,6 +1,5 @@
 """The default model's curves where cycles were detected."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -27,7 +26,8 @@ _LESSONS, _DRAWS_IN_A_LESSON = 2, 1000
 _WORTH_AIM = 1.5 * ESS_LIMIT
 _MOST_ROUNDS = 30
 _MOST_HELD = 30_000_000  # blocks, over all proposed curves
-_SIGMAS = np.sinh(np.linspace(-12, 12, 961))
+_SIGMAS = np.sinh(np.linspace(-25, 25, 2001))
+_FURTHEST_MYR = 5000.0  # to which a limit's likelihood is kept
 _REGIMES = list(hyper.REGIMES)
 _REGIME_PRIOR = np.array(list(hyper.REGIMES.values()))
 
@@ -46,7 +46,7 @@ class Drawn(NamedTuple):
     def take(self, rows: Ints) -> Drawn:
         """Some of the curves."""
         paths = Paths._make(part[rows] for part in self.paths)
-        return Drawn(self.case, paths, *(np.asarray(part)[rows] for part in self[2:]))
+        return Drawn._make([self.case, paths, *(np.asarray(part)[rows] for part in self[2:])])
 
 
 def pooled(drawn: list[Drawn], name: str) -> np.ndarray:
@@ -67,14 +67,12 @@ class CycleFit:
         frame: The problem.
         detection: The readings of its records.
         links: Its other evidence.
-        rough: Draws of the ages at some places, in Myr, that surely span the posterior.
         find_hiatuses: Whether to search for them closely.
     """
 
     frame: Frame
     detection: Detection
     links: Links
-    rough: Callable[[Floats], Floats]
     find_hiatuses: bool
 
     def draw(self, run: Run, rng: np.random.Generator) -> tuple[list[Drawn], float]:
@@ -98,7 +96,7 @@ class CycleFit:
                 run.progress("Drawing curves", done / len(kept))
                 timeline = replace(timelines[index], dates=dates)
                 paths = timeline.draw(int(_SPARE * count * weights[index]) + 20, rng)
-                drawn, log_weight = self._weighted(cases[index], paths, regimes, rng)
+                drawn, log_weight = self._weighted(cases[index], timeline, paths, regimes, rng)
                 total = timeline.log_evidence + cases[index].log_prior
                 found.append(drawn)
                 logs.append(log_weight + total - np.log(len(log_weight)))
@@ -122,18 +120,19 @@ class CycleFit:
             run.progress("Weighing readings of the cycles", done / len(cases))
             layout, hair = case.reading.layout, self.frame.hair
             top, base = (
-                self.rough(layout.edges[:-1] + hair / 2),
-                self.rough(layout.edges[1:] - hair / 2),
+                self.frame.age_bounds(places, self.detection.ground.rates[0])
+                for places in (layout.edges[:-1] + hair / 2, layout.edges[1:] - hair / 2)
             )
             windows = solving.windows_around(top, base, layout.hiatuses, youngest)
             timeline = Timeline(
                 case.chain, case.stretch, dates, case.gaps, windows, solving.ROUGH_CELLS
             )
-            timeline, paths, log_evidence = solving.closed_in(timeline, youngest, rng)
-            densities = self._densities(self.links.stand_ins, self._dated(case, paths))
+            timeline, rough, paths = solving.closed_in(timeline, youngest, rng)
+            dated = self._dated(case, paths) + self._pulls(case, rough, paths, rng)
+            densities = self._densities(self.links.stand_ins, dated)
             joint = densities.sum(axis=1) + np.log(_REGIME_PRIOR)[:, None]
             timelines.append(timeline)
-            logs.append(log_evidence + case.log_prior)
+            logs.append(rough.log_evidence + case.log_prior)
             regimes.append(softmax(joint, axis=0).mean(axis=1))
         weights = softmax(logs)
         return (
@@ -143,11 +142,17 @@ class CycleFit:
         )
 
     def _weighted(
-        self, case: Case, paths: Paths, regimes: Floats, rng: np.random.Generator
+        self,
+        case: Case,
+        timeline: Timeline,
+        paths: Paths,
+        regimes: Floats,
+        rng: np.random.Generator,
     ) -> tuple[Drawn, Floats]:
         """Stretch each curve a little, and weight it for what all dates share."""
         links, myr = self.links, self.frame.myr
-        dated, stand_ins = self._dated(case, paths), links.stand_ins
+        pulls, stand_ins = self._pulls(case, timeline, paths, rng), links.stand_ins
+        dated = self._dated(case, paths) + pulls
         proposed = logsumexp(self._densities(stand_ins, dated), axis=0, b=regimes[:, None, None])
         factor = rng.lognormal(0, case.jitter, (len(paths.top), 1))
         pivot = myr * np.average(dated, axis=0, weights=self._date_sd**-2)[:, None]
@@ -157,14 +162,29 @@ class CycleFit:
         paths = paths._replace(top=top + myr * shift[:, None])
 
         errors, levels = links.dated(self._ages_at(case, paths), held)
+        levels = levels + pulls
         joint = self._densities(errors, levels).sum(axis=1) + np.log(_REGIME_PRIOR)[:, None]
         regime = (joint + rng.gumbel(size=joint.shape)).argmax(axis=0)
         outlying = errors.outlier_probability(levels, *np.array(_REGIMES)[regime].T)
-        dated = self._dated(case, paths)
+        dated = self._dated(case, paths) + pulls
         dated[links.met] = stand_ins.likelihood.measurement[links.met, None] + shift
         stretch = case.stretch * factor[:, 0]
         drawn = Drawn(case, paths, stretch, myr * dated.T, held, regime, outlying.T)
         return drawn, log_weight + logsumexp(joint, axis=0) - proposed.sum(axis=0)
+
+    def _pulls(
+        self, case: Case, timeline: Timeline, paths: Paths, rng: np.random.Generator
+    ) -> Floats:
+        """What precise dates add to their levels' ages, within what the grids leave open.
+
+        Without this, the grids' own coarseness would pass for scatter or for outliers.
+        """
+        ages, slack = self.frame.myr * self._dated(case, paths), timeline.slack(paths)
+        pulls = np.zeros_like(ages)
+        for row in np.flatnonzero(self._date_sd < slack.mean(axis=1) / 2).tolist():
+            low, high = ages[row] - slack[row], ages[row] + slack[row]
+            pulls[row] = timeline.dates[row].likelihood.draw(low, high, rng) - ages[row]
+        return pulls / self.frame.myr
 
     def _ages_at(self, case: Case, paths: Paths) -> AgesAt:
         frame, edges = self.frame, case.reading.layout.edges
@@ -180,8 +200,8 @@ class CycleFit:
 
     def _dates(self, regimes: Floats) -> list[Date]:
         errors = self.links.stand_ins
-        centre, spread = errors.likelihood.rough_ages
-        ages = centre[:, None] + spread[:, None] * _SIGMAS
+        (centre, spread), reach = errors.likelihood.rough_ages, _FURTHEST_MYR / self.frame.myr
+        ages = centre[:, None] + np.clip(spread[:, None] * _SIGMAS, -reach, reach)
         density = np.tensordot(regimes, np.exp(errors.log_densities(ages, _REGIMES)), 1)
         return [
             Date(place, Integral.of(nodes * self.frame.myr, values))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agedepth.models import auto_prior as hyper
+from agedepth.models import survey
 from agedepth.posterior.problem import Problem
 from agedepth.tuning.chain import Wander
 from agedepth.tuning.layout import Ground
@@ -15,7 +16,8 @@ from agedepth.tuning.search import Detection
 from agedepth.tuning.series import Series
 from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT, Floats
 
-_BEYOND = 2.0
+_SLOWER = 2.0
+_PINNING = 0.1  # a date's error, in periods of the fastest target
 _APART = 1e-7
 _WELL_DATED = 0.8
 # A random walk with this variance over the dated span has an amplitude of 0.9. That is high in
@@ -81,13 +83,31 @@ class Frame:
         """The length that the evidence covers."""
         return float(np.ptp(self.places(np.array(self.problem.informed))))
 
-    def ground(self, rates: tuple[float, float], strict: bool) -> Ground:
-        """For a search at these rates. Unless `strict`, stretches without cycles may pass them."""
+    def age_bounds(self, places: Floats, slowest: float) -> Floats:
+        """Ages in Myr that surely hold the true ones, as (2, place)."""
+        problem, middle = self.problem, np.median(self.dated)
+        young, old = self.myr * np.array(problem.likelihood.window(5.0))
+        hiatuses = self.places(self.hiatus_depths)[:, None] + self.hair / 2
+        passed = (places > hiatuses).astype(float) - (middle > hiatuses)
+        time = (places - middle) / slowest * _SLOWER + self.longest_hiatuses @ passed
+        return np.array([young.min() + np.minimum(time, 0), old.max() + np.maximum(time, 0)])
+
+    @cached_property
+    def longest_hiatuses(self) -> Floats:
+        """In Myr: where the prior of each declared one ends, or is negligible."""
+        shape, rate, longest = survey.hiatus_priors(self.problem)
+        with np.errstate(divide="ignore"):
+            return self.myr * np.minimum(longest, (shape + 10 * np.sqrt(shape) + 10) / rate)
+
+    def ground(self, rates: tuple[float, float], beyond: float) -> Ground:
+        """For a search at these rates, which rock without cycles may pass by `beyond` in logs."""
         problem = self.problem
         breaks = self.places(np.array([b.depth for b in problem.section.breaks])) + self.hair / 2
         is_hiatus = np.array([b.hiatus is not None for b in problem.section.breaks], bool)
         top, base = self.places(np.array(problem.extent))
         span = self.span if np.ptp(self.dated) > _WELL_DATED * self.span else self.span / 2
+        spread = self.myr * problem.likelihood.rough_ages[1]
+        fastest = max(one.targets.frequency.max() for one in problem.cycles if one.targets)
         return Ground(
             [
                 Series.of(cycles.with_trend().prepared(problem.section), cycles.targets, rates[1])
@@ -97,10 +117,11 @@ class Frame:
             rates,
             (top - self.hair, base + 2 * self.hair),
             wander_over(span),
-            0.0 if strict else _BEYOND,
+            beyond,
             breaks[is_hiatus],
             breaks[~is_hiatus],
             self.dated,
+            self.dated[(spread < _PINNING / fastest) & ~problem.likelihood.limits],
         )
 
 

@@ -13,7 +13,7 @@ from agedepth.units import Floats
 _MOST_DATES_COMPARED = 300
 
 
-def _compared(problem: Problem) -> tuple[Floats, Floats, Floats]:
+def compared(problem: Problem) -> tuple[Floats, Floats, Floats]:
     """The depths, rough ages and whole errors of as many points as can be compared in pairs."""
     guide = problem.guide
     some = np.unique(np.linspace(0, len(guide.depths) - 1, _MOST_DATES_COMPARED).astype(int))
@@ -26,7 +26,7 @@ def typical_slope(problem: Problem) -> float:
     It is the median slope between pairs of dates, weighted by their distance, so neither outliers
     nor clusters sway it. Pairs across a hiatus count only if no others show time passing.
     """
-    depths, ages, _ = _compared(problem)
+    depths, ages, _ = compared(problem)
     levels = problem.section.without_slumps(depths)
     gaps = [level.depth for level in problem.section.breaks if level.hiatus]
     stretch = np.searchsorted(gaps, depths, "left")
@@ -98,7 +98,7 @@ def longest_duration(hiatus: Hiatus, problem: Problem, default: float | None = N
 
 def refuse_reversed(problem: Problem) -> None:
     """Raise if the dates clearly get younger downwards, as when heights are taken for depths."""
-    depths, centre, spread = _compared(problem)
+    depths, centre, spread = compared(problem)
     sigmas = (centre[None] - centre[:, None]) / np.hypot(spread[None], spread[:, None])
     sigmas = sigmas[depths[None] > depths[:, None]]
     if (sigmas < -2).sum() > max(2.0 * int((sigmas > 2).sum()), sigmas.size / 2):

@@ -15,6 +15,9 @@ from agedepth.tuning.series import Series
 from agedepth.units import Floats
 
 MAX_BLOCKS = 10_000
+THINNEST = 0.002
+"""The least length of a block between precise dates, as a share of a usual one."""
+
 _CYCLES_IN_A_BLOCK = 3.2  # of the fastest target
 _FEWEST_POINTS = 10
 _UNRECORDED_BLOCKS = 40
@@ -31,6 +34,7 @@ class Layout:
         boundaries: Whether a change of rate was declared there.
         lattice: The rates.
         wander: Their prior without cycles.
+        length: That of a usual block.
     """
 
     series: Sequence[Series]
@@ -39,6 +43,7 @@ class Layout:
     boundaries: NDArray[np.bool_]
     lattice: Lattice
     wander: Wander
+    length: float
 
     @property
     def centres(self) -> Floats:
@@ -97,6 +102,7 @@ class Ground:
         hiatuses: Their depths, ascending.
         boundaries: Where the rate may change abruptly.
         dated: Depths that get an edge of their own if they lie outside the records.
+        pinned: Those that get one anywhere, as their dates resolve more than a block does.
     """
 
     series: Sequence[Series]
@@ -107,6 +113,7 @@ class Ground:
     hiatuses: Floats = field(default_factory=lambda: np.empty(0))
     boundaries: Floats = field(default_factory=lambda: np.empty(0))
     dated: Floats = field(default_factory=lambda: np.empty(0))
+    pinned: Floats = field(default_factory=lambda: np.empty(0))
 
     def block_length(self, rate: float) -> float:
         """The length that suits a rate."""
@@ -125,9 +132,10 @@ class Ground:
 
         loose = np.append(spans, self.dated)
         fixed = np.concatenate([self.ends, self.hiatuses, self.boundaries])
-        for depth in loose[~recorded(loose)]:
-            if np.abs(fixed - depth).min() > length / 4:
-                fixed = np.append(fixed, depth)
+        for depths, apart in (self.pinned, THINNEST), (loose[~recorded(loose)], 1 / 4):
+            for depth in depths:
+                if np.abs(fixed - depth).min() > apart * length:
+                    fixed = np.append(fixed, depth)
         if np.ptp(spans) > MAX_BLOCKS * length:
             raise InputError(
                 f"At the likely rates the record holds over {MAX_BLOCKS * _CYCLES_IN_A_BLOCK:,.0f} "
@@ -149,4 +157,5 @@ class Ground:
             np.isin(edges[:-1], self.boundaries),
             Lattice(*self.rates, finer, self.beyond),
             self.wander,
+            length,
         )

@@ -20,7 +20,7 @@ _SCOUTING = 3
 _WINDOW = 0.9  # of log rate, in which one rival is sought
 _DISTINCT = 0.15
 _MOST_RIVALS = 3
-_FAR_BEHIND = 15.0
+_FAR_BEHIND, _WELL_AHEAD = 15.0, 3.0
 _MOST_REFITS = 3
 _COST_OF_A_BAND = 0.5  # what fitting a strength gains on noise, on average
 
@@ -77,7 +77,10 @@ class Detection:
         best = self.readings[0]
         lengths = np.diff(best.layout.edges) * best.layout.recorded
         share = np.average(best.path[1], weights=lengths)
-        return f"Cycles detected: {evidence}. They run through about {share:.0%} of the record."
+        return (
+            f"Cycles detected: {evidence}. Taken alone, the record has them through about "
+            f"{share:.0%} of its length."
+        )
 
     def by_depth(self) -> pd.DataFrame:
         """Block by block, in metres: what it adds to the evidence, and its chance of cycles."""
@@ -97,8 +100,7 @@ class Detection:
 
 def search(ground: Ground) -> Detection:
     """Scout the rates on a coarse lattice, and then refine the most promising readings."""
-    middle = float(np.sqrt(np.prod(ground.rates)))
-    scout = ground.lay_out(ground.block_length(middle), _SCOUTING)
+    scout = _scout(ground)
     if not scout.recorded.any():
         raise InputError(
             "The record has too few points in a row to look for cycles. Give a longer one, or "
@@ -112,7 +114,20 @@ def search(ground: Ground) -> Detection:
     return Detection(ground, sorted(readings, key=_evidence, reverse=True))
 
 
-def _rivals(scout: Layout) -> list[Reading]:
+def outdoes(ground: Ground, detection: Detection) -> bool:
+    """Whether a quick look at other rates finds a reading well ahead of those found so far."""
+    scout = _scout(ground)
+    if not scout.recorded.any():
+        return False
+    best = max(_evidence(_refined(one)) for one in _rivals(scout, most=1))
+    return best > max(_evidence(detection.readings[0]), _WELL_AHEAD) + _WELL_AHEAD
+
+
+def _scout(ground: Ground) -> Layout:
+    return ground.lay_out(ground.block_length(float(np.sqrt(np.prod(ground.rates)))), _SCOUTING)
+
+
+def _rivals(scout: Layout, most: int = _MOST_RIVALS) -> list[Reading]:
     """The signals that suit the best path in each range of rates, for the best few ranges."""
     low, high = np.log([scout.lattice.slowest, scout.lattice.fastest])
     first = Reading(
@@ -125,7 +140,7 @@ def _rivals(scout: Layout) -> list[Reading]:
     fitted = [first.refitted(path, np.ones(len(path))) for path in paths]
     scores = np.array([one.score(path) for one, path in zip(fitted, paths, strict=True)])
     order = [index for index in np.argsort(-scores) if scores[index] > scores.max() - _FAR_BEHIND]
-    return [fitted[order[kept]] for kept in _distinct([paths[i] for i in order])[:_MOST_RIVALS]]
+    return [fitted[order[kept]] for kept in _distinct([paths[i] for i in order])[:most]]
 
 
 def _refined(reading: Reading) -> Reading:

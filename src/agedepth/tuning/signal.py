@@ -187,7 +187,7 @@ class Signal:
         An autoregression cannot shape the lowest frequencies. Over a long record of noise, cycles
         would gain evidence just by mending that.
         """
-        targets, length = self.targets, np.median(blocks.cut.length[blocks.counts > 0])
+        targets, length = self.targets, np.average(blocks.cut.length, weights=blocks.counts)
         slow = targets.frequency * slowness * length < 1
         if not slow.any():
             return np.zeros(len(blocks.counts))

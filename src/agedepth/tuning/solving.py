@@ -14,7 +14,7 @@ _MOST_CELLS = 320
 _MOST_MASSES = 50_000_000
 _CELLS_IN_AN_SD = 2.0
 _ROUGH_DRAWS = 500
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 10
 _MARGIN = 0.15
 PARTS = 3
 """The pieces of a block, each with its own rate."""
@@ -22,40 +22,39 @@ PARTS = 3
 
 def windows_around(top: Floats, base: Floats, sure: NDArray[np.bool_], youngest: float) -> Windows:
     """Grids that hold these ages, given as (draw, block), with room to spare."""
-    tops, bases = (np.array([ages.min(axis=0), ages.max(axis=0)]) for ages in (top, base))
-    both = np.array(
-        [np.minimum(tops[0, 1:], bases[0, :-1]), np.maximum(tops[1, 1:], bases[1, :-1])]
+    young, old = (
+        np.column_stack([end(top, axis=0), end(base, axis=0)]).ravel() for end in (np.min, np.max)
     )
-    tops[:, 1:] = np.where(sure[1:], tops[:, 1:], both)
-    bases[:, :-1] = np.where(sure[1:], bases[:, :-1], both)
     least = np.median(base - top) / 100
-
-    def padded(window: Floats) -> Floats:
-        young, old = window + np.outer([-1, 1], _MARGIN * np.ptp(window, axis=0) + least)
-        young = np.maximum(young, youngest)
-        return np.array([young, np.maximum(old, young + least)])
-
-    return Windows(padded(tops), padded(bases))
+    margin = _MARGIN * (old - young) + least
+    # Wide cells would otherwise let a level be younger than those above it.
+    young = np.maximum.accumulate(np.maximum(young - margin, youngest))
+    windows = np.array([young, np.maximum(old + margin, young + least)])
+    tops, bases = windows[:, ::2], windows[:, 1::2]
+    shared = np.array([bases[0, :-1], np.maximum(tops[1, 1:], bases[1, :-1])])
+    tops[:, 1:] = np.where(sure[1:], tops[:, 1:], shared)
+    bases[:, :-1] = np.where(sure[1:], bases[:, :-1], shared)
+    return Windows(tops, bases)
 
 
 def closed_in(
     timeline: Timeline, youngest: float, rng: np.random.Generator
-) -> tuple[Timeline, Paths, float]:
-    """The same on grids that suit its posterior, with rough draws and a rough log evidence."""
+) -> tuple[Timeline, Timeline, Paths]:
+    """The same on grids that suit its posterior, then on the last rough ones, with their draws."""
     sure = np.array([gap.sure for gap in timeline.gaps])
     for _ in range(_MOST_ROUNDS):
-        paths, log_evidence = timeline.draw(_ROUGH_DRAWS, rng), timeline.log_evidence
+        rough, paths = timeline, timeline.draw(_ROUGH_DRAWS, rng)
         before = np.ptp(timeline.windows.top, axis=0)
         windows = windows_around(paths.top, paths.top + paths.duration, sure, youngest)
         timeline, width = replace(timeline, windows=windows), np.ptp(windows.top, axis=0)
-        # Until then the draws are as wide as the cells that they came from.
         spread = np.ptp(np.quantile(paths.top, [0.16, 0.84], axis=0), axis=0) / 2
-        if np.median(width / before) > 0.5 or np.median(spread / before) * ROUGH_CELLS > 1.5:
+        # Until the cells resolve them, the draws are as wide as the cells that they came from.
+        if not ((width < before / 2) & (spread * ROUGH_CELLS < 1.5 * before)).any():
             break
     wanted = _CELLS_IN_AN_SD * np.quantile(width / spread, 0.9)
     affordable = _MOST_MASSES / (len(width) * len(timeline.chain.lattice.log_rate))
     cells = max(int(min(wanted, _MOST_CELLS, affordable)), ROUGH_CELLS)
-    return replace(timeline, cells=cells), paths, log_evidence
+    return replace(timeline, cells=cells), rough, paths
 
 
 def ages_at(paths: Paths, edges: Floats, depths: Floats) -> Floats:

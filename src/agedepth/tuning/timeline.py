@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from agedepth.tuning.chain import Chain
-from agedepth.tuning.timeline_kernels import choose, deposit
+from agedepth.tuning.timeline_kernels import choose, deposit, draw_within
 from agedepth.units import Floats, Ints
 
-_CANDIDATES = 4
+_COARSER = 1.5
+_CELLS_OF_SLACK = 2.0
+_FEWEST_KEPT = 0.5
 _LEAST = 1e-30  # keeps single precision, in which the masses are stored, out of subnormal numbers
 
 
@@ -35,6 +37,12 @@ class Integral(NamedTuple):
     def up_to(self, times: Floats) -> Floats:
         """Its values."""
         return np.interp(times, *self)
+
+    def draw(self, low: Floats, high: Floats, rng: np.random.Generator) -> Floats:
+        """Times between limits, with this function as their density."""
+        least, most = self.up_to(low), self.up_to(high)
+        drawn = least + rng.random(len(low)) * (most - least)
+        return np.interp(drawn, self.values, self.nodes).clip(low, high)
 
 
 class Date(NamedTuple):
@@ -98,7 +106,7 @@ class Timeline:
         return self._forward[1]
 
     def draw(self, count: int, rng: np.random.Generator) -> Paths:
-        """Independent curves."""
+        """Independent curves, less the few that wide cells below led off the grids above."""
         messages, last = self._forward[0], len(self.chain) - 1
         shape = count, len(messages)
         paths = Paths(np.empty(shape), np.empty(shape), np.zeros(shape), np.empty(shape, int))
@@ -108,14 +116,33 @@ class Timeline:
         edges = self._edges(self.windows.base, last)
         ages = edges[cell] + rng.random(count) * (edges[1] - edges[0])
         for block in range(last, -1, -1):
-            duration = self._draw_durations(block, states, ages, rng)
-            ages = ages - duration
-            paths.top[:, block], paths.duration[:, block] = ages, duration
+            paths.duration[:, block] = self._draw_durations(block, states, ages, rng)
+            paths.top[:, block] = ages = ages - paths.duration[:, block]
             paths.state[:, block] = states
             if block:
                 states, paths.gap[:, block] = self._draw_above(block, states, ages, rng)
                 ages = ages - paths.gap[:, block]
+        young, old = self.windows.top
+        off = (np.maximum(young - paths.top, paths.top - old) / (old - young)).max(axis=1)
+        kept = off <= max(_CELLS_OF_SLACK / self.cells, np.quantile(off, _FEWEST_KEPT))
+        return self._evened(Paths._make(part[kept] for part in paths))
+
+    def _evened(self, paths: Paths) -> Paths:
+        """Spread downwards what a wide cell has added to a block's duration, or taken from it."""
+        owed = np.zeros(len(paths.top))
+        for block in range(len(self.chain)):
+            usual = self._durations(block)[paths.state[:, block]]
+            paths.top[:, block] -= owed
+            owed += paths.duration[:, block]
+            paths.duration[:, block] = owed.clip(usual / _COARSER, usual * _COARSER)
+            owed -= paths.duration[:, block]
         return paths
+
+    def slack(self, paths: Paths) -> Floats:
+        """How far the cells and the states may have moved each date's level, as (date, draw)."""
+        block, share = locate(self.chain.edges, np.array([date.depth for date in self.dates]))
+        spreads = paths.duration[:, block] * self.chain.lattice.width[paths.state[:, block]]
+        return (_CELLS_OF_SLACK * self._step(self.windows.top, block) + share * spreads).T
 
     @cached_property
     def _forward(self) -> tuple[list[_Message], float]:
@@ -155,6 +182,9 @@ class Timeline:
         young, old = window[:, block]
         return young + (old - young) / self.cells * np.arange(self.cells + 1)
 
+    def _step(self, window: Floats, block: Ints | int) -> Floats:
+        return (window[1, block] - window[0, block]) / self.cells
+
     def _durations(self, block: int) -> Floats:
         length = self.chain.edges[block + 1] - self.chain.edges[block]
         return self.stretch * length * self.chain.lattice.slowness
@@ -183,14 +213,17 @@ class Timeline:
         self, block: int, states: Ints, ages: Floats, rng: np.random.Generator
     ) -> Floats:
         """Within each state's range, favouring those that lead to a likely age."""
-        shares = (np.arange(_CANDIDATES) + rng.random((len(ages), 1))) / _CANDIDATES - 0.5
-        candidates = (
-            self._durations(block)[states, None] + shares * self._spreads(block)[states, None]
+        top, base = (self._step(window, block) for window in self.windows)
+        durations = self._durations(block)[states]
+        # A coarser grid at the base leaves that much in doubt, which must not be passed upwards.
+        doubt = (
+            3 * (base - top) * ((base > _COARSER * top) | ~self.chain.lattice.has_cycles[states])
         )
-        places = self._places(self.windows.top, block, ages[:, None] - candidates)
-        cell = np.rint(places).astype(int).clip(0, self.cells - 1)
-        weights = self._forward[0][block].at_top[states[:, None], cell]
-        return candidates[np.arange(len(ages)), _pick(weights, rng)]
+        reach = np.maximum(self._spreads(block)[states], doubt) / top / 2
+        middle = self._places(self.windows.top, block, ages - durations) + 0.5
+        at_top = self._forward[0][block].at_top
+        drawn = draw_within(at_top, states, middle - reach, middle + reach, rng.random(len(ages)))
+        return durations + (middle - drawn) * top
 
     def _draw_above(
         self, block: int, states: Ints, ages: Floats, rng: np.random.Generator
@@ -202,11 +235,10 @@ class Timeline:
         ways = choose(mass.T.copy(), weights.T.copy(), states, places, rng.random(len(ages)))
         gapped, gaps = ways < len(above), np.zeros(len(ages))
         weight = self.gaps[block].weight
-        reach = weight.up_to(ages[gapped, None] - self._edges(self.windows.base, block - 1))
-        cell = _pick(-np.diff(reach) * above[ways[gapped]], rng)
-        longest, shortest = (reach[np.arange(len(cell)), cell + side] for side in (0, 1))
-        drawn = shortest + rng.random(len(cell)) * (longest - shortest)
-        gaps[gapped] = np.interp(drawn, weight.values, weight.nodes)
+        spans = ages[gapped, None] - self._edges(self.windows.base, block - 1)
+        cell = _pick(-np.diff(weight.up_to(spans)) * above[ways[gapped]], rng)
+        longest, shortest = (spans[np.arange(len(cell)), cell + side] for side in (0, 1))
+        gaps[gapped] = weight.draw(shortest, longest, rng).clip(*weight.nodes[[0, -1]])
         return ways % len(above), gaps
 
 

@@ -72,3 +72,24 @@ def choose(mass: Floats, weights: Floats, states: Ints, places: Floats, uniforms
             left -= running[way]
         picks[draw] = way
     return picks
+
+
+@kernel
+def draw_within(mass: Floats, states: Ints, low: Floats, high: Floats, uniforms: Floats) -> Floats:
+    """For each draw, a place between its limits by its state's mass. Cell 0 runs from 0 to 1."""
+    places, cells = np.empty(len(states)), mass.shape[1]
+    for draw in range(len(states)):
+        row, start, stop = mass[states[draw]], max(low[draw], 0.0), min(high[draw], cells)
+        if stop <= start:
+            places[draw] = high[draw] if high[draw] <= 0 else low[draw]
+            continue
+        first, last, left = int(start), int(np.ceil(stop)), 0.0
+        for cell in range(first, last):
+            left += row[cell] * (min(cell + 1, stop) - max(cell, start))
+        left *= uniforms[draw]
+        for cell in range(first, last):
+            places[draw] = min(max(cell, start) + left / row[cell], stop)
+            left -= row[cell] * (min(cell + 1, stop) - max(cell, start))
+            if left <= 0:
+                break
+    return places
