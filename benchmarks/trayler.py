@@ -108,11 +108,14 @@ def hiatuses(tables: Tables) -> list[float]:
 def fit(
     model: str, dates: ad.Dates, tables: Tables, seed: int, sampling: ad.Sampling | None
 ) -> ad.Chronology:
-    """AstroBayes gets the paper's layers, and the default model only their hiatus."""
+    """AstroBayes gets the paper's layers, and the default model their hiatus and widest rates."""
+    layers = tables.layers
+    rows = layers.boundaries[:-1]
+    rates = min(row.sed_min for row in rows), max(row.sed_max for row in rows)
     with warnings.catch_warnings(action="ignore", category=ad.ConvergenceWarning):
         return ad.fit(
             [dates, tables.cycles],
-            ad.Auto() if model == "auto" else ad.AstroBayes(tables.layers, check_signal=False),
+            ad.Auto(rates=rates) if model == "auto" else ad.AstroBayes(layers, check_signal=False),
             section=ad.Section(hiatuses=hiatuses(tables)) if model == "auto" else None,
             seed=seed,
             sampling=sampling,

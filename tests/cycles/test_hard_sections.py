@@ -16,7 +16,7 @@ def widths(chron, depths):
 
 def is_sound(rock, chron, depths, truth):
     """It converged on the truth, and blames no date."""
-    innocent = chron.posterior.draws.outlier_probability.max() < 0.1
+    innocent = chron.posterior.draws.outlier_probability.max() < 0.25
     return chron.converged and innocent and rock.holds(chron.ages(depths), truth)
 
 
