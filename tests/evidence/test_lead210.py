@@ -72,6 +72,7 @@ def test_other_headings_and_units_give_the_same_slices():
         ({"density": 200.0}, "give it in g/cm³"),
         ({"error": 0.0}, "error must be above 0"),
         ({"226Ra": 20.0}, "radium_error"),
+        ({"top": BASE - 1}, "thickness is not that from"),
         ({"settings": [2010, 0, 2] + [None] * 12}, "it has none"),
         ({"settings": [-60, 0, 0] + [None] * 12}, "year CE of sampling"),
     ],
@@ -94,10 +95,59 @@ def test_activities_given_as_dates_are_sent_to_their_reader():
         ad.read_dates(exact_table())
 
 
-def test_excess_activity_is_not_taken_for_the_total():
-    table = exact_table().rename(columns={"210Pb": "210Pb excess"})
-    with pytest.raises(ad.InputError, match="gives the activity"):
+@pytest.mark.parametrize(
+    ("column", "heading", "message"),
+    [
+        *[("210Pb", f"210Pb{end}", "gives the activity") for end in (" excess", "ex", " unsupp.")],
+        ("210Pb", "210Pb (Bq/m2)", "per dry mass"),
+        ("210Pb", "210Pb (dpm)", "per dry mass"),
+        ("density", "cumulative mass", "gives the density"),
+        ("density", "density (wet)", "gives the density"),
+        ("density", "density (g/cm2)", "mass_per_area"),
+    ],
+)
+def test_another_quantity_is_not_taken_even_in_plums_order(column, heading, message):
+    table = exact_table().rename(columns={column: heading})
+    table.insert(0, "id", "x")
+    with pytest.raises(ad.InputError, match=message):
         ad.read_lead210(table)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "top,base,density,137Cs,±,210Pb,±,226Ra,±\n0,2,.2,5,1,300,20,9,3\n2,4,.2,6,1,200,15,8,3",
+        "top,thickness,mass dry,density,density error,Ra-226,SD Ra,Pb210,Pb210err\n"
+        "0,2,4,.2,.1,9,3,300,20\n2,2,5,.2,.1,8,3,200,15",
+    ],
+)
+def test_each_error_goes_with_its_own_measurement(text, tmp_path):
+    (tmp_path / "lead.csv").write_text(text, encoding="utf-8")
+    table = ad.read_lead210(tmp_path / "lead.csv").table
+    assert table.iloc[0, 1:].tolist() == [0, 2, 4, 300, 20, 9, 3]
+
+
+def test_radium_that_varies_is_followed_through_its_gaps():
+    table = exact_table()
+    radium = np.where(BASE % 4, np.nan, 20 + BASE)
+    table = table.assign(**{"210Pb": table["210Pb"] + BASE, "226Ra": radium, "226Ra error": 1.5})
+    fit = ad.fit(ad.read_lead210(table, sampling_year=1950), seed=1, sampling=QUICK)
+    assert fit.summary([6, 12])["median"].tolist() == pytest.approx([36, 72], rel=0.1)
+    assert ad.read_lead210(table.assign(**{"226Ra error": 20})).settings.radium == "constant"
+    with pytest.raises(ad.InputError, match="the radium varies"):
+        ad.read_lead210(table, background=2)
+
+
+@pytest.mark.parametrize(("unit", "depth"), [("mm", 60), ("m", 60), ("cm", 0.6)])
+def test_dates_of_no_unit_are_not_put_in_that_of_other_evidence(unit, depth):
+    dates = ad.read_dates(pd.DataFrame({"age": [300], "error": 30, "depth": depth}))
+    counts = pd.DataFrame({"top": [10], "base": 30, "varves": 80, "error": 4})
+    for other in (
+        ad.read_lead210(exact_table(), sampling_year=2010, depth_unit=unit),
+        ad.read_counts(counts, depth_unit=unit),
+    ):
+        with pytest.raises(ad.InputError, match="do not state the unit"):
+            ad.fit([dates, other])
 
 
 def test_the_year_of_sampling_is_never_guessed():

@@ -113,11 +113,22 @@ class Lead210:
         return self.varying or bool(self.supported_measurements.size)
 
     @cached_property
+    def slice_radium(self) -> tuple[Floats, Floats]:
+        """Each slice's radium and its error. A gap is interpolated, with the values' sd added."""
+        middle, radium = self.column("top") + self.column("base"), self.column("radium")
+        known = ~np.isnan(radium)
+        value, error = (
+            np.interp(middle, middle[known], self.column(name)[known])
+            for name in ("radium", "radium_error")
+        )
+        return value, np.hypot(error, ~known * radium[known].std())
+
+    @cached_property
     def rough_supported(self) -> Floats:
         """A first guess at each slice's supported activity."""
         measured = self.supported_measurements[0]
         guess = np.median(measured) if measured.size else 0.8 * self.column("activity").min()
-        values = self.column("radium") if self.varying else np.full(self.dated, guess)
+        values = self.slice_radium[0] if self.varying else np.full(self.dated, guess)
         return np.maximum(values, 0.01 * self.column("error").min())
 
     def below(self, per_mass: Floats, depths: Floats) -> Floats:
@@ -291,7 +302,7 @@ class LeadLikelihood:
     @cached_property
     def _supported_nodes(self) -> tuple[Floats, Floats]:
         """Quadrature over each slice's supported activity, given its radium: (node, slice, 1)."""
-        radium, error = self.lead.column("radium"), self.lead.column("radium_error")
+        radium, error = self.lead.slice_radium
         low = np.maximum(radium + _RADIUM_SIGMAS[0] * error, 0)
         high = np.maximum(radium, 0) + _RADIUM_SIGMAS[-1] * error
         edges = np.linspace(low, high, len(_RADIUM_SIGMAS))

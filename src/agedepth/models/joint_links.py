@@ -250,7 +250,7 @@ class Linker:
         loads = np.zeros(len(self.joint.unknowns))
         if lead.lead.varying:
             centre = centre - lead.lead.rough_supported
-            error = np.hypot(error, lead.lead.column("radium_error"))
+            error = np.hypot(error, lead.lead.slice_radium[1])
         else:
             loads[-2] = 1
         reach = _RESIDUAL_REACH * error

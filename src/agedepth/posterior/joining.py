@@ -15,6 +15,8 @@ from agedepth.units import METRES_PER_UNIT, PRESENT_CE, YEARS_PER_UNIT, Floats
 
 SURFACE_ID = "surface"
 
+_OTHER_UNIT_RATIO = 20
+
 
 def with_lead(
     leads: Sequence[Lead210], dates: Dates | None, section: Section
@@ -45,6 +47,21 @@ def with_lead(
             )
     section = section.model_copy(update={"coring_year": year})
     return lead, replace(surface, depth_unit=lead.depth_unit), section
+
+
+def refuse_unknown_unit(table: Dates, others: Sequence[Lead210 | Counts]) -> None:
+    """A table of dates that states no unit is taken to be in cm, as Bacon's are, if that fits."""
+    if table.depth_unit or not len(table):
+        return
+    for other in others:
+        reach = abs(other.positions).max() / _OTHER_UNIT_RATIO
+        if other.depth_unit and (
+            other.depth_unit != "cm" or 0 < abs(table.positions).max() < reach
+        ):
+            raise InputError(
+                f"The {other.kind} are in {other.depth_unit}, but the dates do not state the unit "
+                "of their depths. Head that column as in 'depth (cm)', or give depth_unit."
+            )
 
 
 def _common_unit(dates: Dates | None, other: str | None) -> str | None:

@@ -20,7 +20,7 @@ from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.unmodelled import Unmodelled
 from agedepth.posterior.floating import floating_zero, is_floating
 from agedepth.posterior.guide import Guide, make_guide
-from agedepth.posterior.joining import with_counts, with_lead
+from agedepth.posterior.joining import refuse_unknown_unit, with_counts, with_lead
 from agedepth.section import Section
 from agedepth.spectra import Record
 from agedepth.units import DURATION_UNIT, PRESENT_CE, YEARS_PER_UNIT, Floats
@@ -156,6 +156,9 @@ def depth_name(row: int) -> str:
 def pose(evidence: Sequence[Input], section: Section, depths: Floats | None) -> Problem:
     """Put the inputs of a fit together, and check that they agree."""
     tables = [part for part in evidence if isinstance(part, Dates)]
+    if tables:
+        placed = [part for part in evidence if isinstance(part, Lead210 | Counts)]
+        refuse_unknown_unit(join_dates(tables), placed)
     if levels := [part for part in evidence if isinstance(part, Level)]:
         tables.append(as_dates(levels, tables[0] if tables else None))
     dates = join_dates(tables) if any(len(table) for table in tables) else None
