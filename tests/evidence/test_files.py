@@ -72,6 +72,37 @@ def test_columns_that_cannot_be_used_are_refused(column, cell, message, tmp_path
         read(f"id,age,error,depth,{column}\na,900,30,1,{cell}\nb,1900,30,2,", tmp_path)
 
 
+@pytest.mark.parametrize(
+    "errors", ["error +,error -", "error (+),error (−)", "+1σ,-1σ", "error plus,error minus"]
+)
+@pytest.mark.parametrize(("age", "minus", "plus"), [("cal BP", 50, 10), ("year CE", 10, 50)])
+def test_signed_errors_follow_the_number_as_written(errors, age, minus, plus, tmp_path):
+    dates = read(f"id,{age},{errors},depth\na,975,10,50,1", tmp_path)
+    assert vars(dates.analyses[0]) == pytest.approx({"age": 975, "minus": minus, "plus": plus})
+
+
+@pytest.mark.parametrize("column", ["depth error (%)", "systematic_U (ppm)", "systematic_U (‰)"])
+def test_a_share_is_not_taken_for_an_amount(column, tmp_path):
+    with pytest.raises(ad.InputError, match="is a share"):
+        read(f"id,age,error,depth,{column}\na,900,30,1,3", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("heading", "error"), [("error (%)", 8), ("error % (2 sigma)", 4), ("error (ka)", 2)]
+)
+def test_the_error_of_a_count_keeps_its_own_unit(heading, error):
+    table = pd.DataFrame({"top": [1], "base": 2, "cycles": 20, heading: 2})
+    assert ad.read_counts(table, period=20, age_unit="ka").error == pytest.approx([error])
+
+
+def test_rows_left_out_of_a_density_are_not_bridged():
+    table = pd.DataFrame({"cal BP": [*range(100, 120), *range(300, 320)], "probability": 1.0})
+    with pytest.raises(ad.InputError, match="skip from 119 to 300"):
+        ad.read_density(table, depth=5)
+    table.loc[[19, 20], "probability"] = 0
+    assert ad.read_density(table, depth=5).shape.moments[0] == pytest.approx(209.5)
+
+
 def test_a_long_series_keeps_its_total_and_its_error():
     layers = np.arange(3000)
     table = {"depth (mm)": 0.7 * layers, "varves": layers, "error": np.sqrt(layers / 4).round()}

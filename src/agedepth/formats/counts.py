@@ -25,7 +25,7 @@ _NAMES = {
     "top": "(depth|height)?(top|upper|from)(depth|height)?",
     "base": "(depth|height)?(base|bottom|lower|to)(depth|height)?",
     "count": f"duration|{_LAYERS}?(counts?|number)|{_LAYERS}",
-    "error": f"(duration|count(ing)?|{_LAYERS})?(error|err|sd|sigma|uncertainty)",
+    "error": f"(duration|count(ing)?|{_LAYERS})?(error|err|sd|sigma|uncertainty)(percent)?",
 }
 
 
@@ -76,8 +76,8 @@ def read_counts(source: Source, **options: Any) -> Counts:
     faults.add_where(table.rows, np.isnan(values).any(axis=0), "a cell is empty; fill it in")
     faults.raise_any()
     age_unit = _age_unit(table, count, checked)
-    values[-2:] *= checked.period or 1
-    values[-1] *= _error_factor(table, error, age_unit, checked)
+    values[-2] *= checked.period or 1
+    values[-1] *= _error_factor(table, error, values[-2], age_unit, checked)
     if top:
         faults.add_where(table.rows, values[0] == values[1], "the top and base must differ")
         wrong = values[2:].min(axis=0) <= 0
@@ -103,6 +103,8 @@ def _has_counts(table: Table) -> bool:
 
 def _age_unit(table: Table, count: Column, options: CountOptions) -> AgeUnit | None:
     key, headed = count.heading.key, count.heading.age_unit
+    if count.heading.scale not in (None, "calendar"):
+        raise table.error(f"{count} must be in calendar time")
     if options.period and headed:
         raise table.error(f"{count} is already a time; leave out period")
     stated: AgeUnit | None = table.agreed("age_unit", options.age_unit, count, headed)
@@ -114,13 +116,17 @@ def _age_unit(table: Table, count: Column, options: CountOptions) -> AgeUnit | N
 
 
 def _error_factor(
-    table: Table, error: Column, age_unit: AgeUnit | None, options: CountOptions
-) -> float:
+    table: Table, error: Column, durations: Floats, age_unit: AgeUnit | None, options: CountOptions
+) -> Floats | float:
+    """What turns errors into 1 sigma, in the unit of the durations."""
+    sigma = table.agreed("sigma", options.sigma, error, error.heading.sigma) or 1
+    if "percent" in error.heading.key + "".join(error.heading.remarks):
+        return abs(durations) / 100 / sigma
     own: AgeUnit | None = error.heading.age_unit
     if own and not age_unit:
         raise table.error(f"{error} is in {own}, but the counts have no unit; give age_unit")
-    factor = YEARS_PER_UNIT[own] / YEARS_PER_UNIT[age_unit] if own and age_unit else 1.0
-    return factor / (table.agreed("sigma", options.sigma, error, error.heading.sigma) or 1)
+    factor = YEARS_PER_UNIT[own] / YEARS_PER_UNIT[age_unit] if own and age_unit else options.period
+    return (factor or 1) / sigma
 
 
 def _steps(table: Table, series: Floats, faults: Faults) -> Floats:

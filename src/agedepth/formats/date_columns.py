@@ -14,6 +14,7 @@ from agedepth.formats.date_names import (
     MAY_CHANGE_RESULT,
     SOMETHING_ELSE,
     SYSTEMATIC,
+    error_sign,
     role_of,
 )
 from agedepth.formats.date_options import DateOptions
@@ -112,6 +113,11 @@ def _by_name(columns: list[Column]) -> _Candidates:
             role += f" {column.number}"
         if role and not column.is_empty:
             found[role].append(column)
+    signed = [(sign, c) for c in columns if (sign := error_sign(c.heading)) and not c.is_empty]
+    if sorted(sign for sign, _ in signed) == ["+", "-"]:
+        for sign, column in signed:
+            found["error"] = [other for other in found["error"] if other is not column]
+            found["error_older" if sign == "+" else "error_younger"].append(column)
     return found
 
 

@@ -13,7 +13,7 @@ from agedepth.formats.cells import Cell, as_flag, as_text, is_missing
 from agedepth.formats.date_ages import Ages
 from agedepth.formats.date_columns import Layout
 from agedepth.formats.date_levels import Levels
-from agedepth.formats.date_names import SYSTEMATIC
+from agedepth.formats.date_names import SYSTEMATIC, error_sign
 from agedepth.formats.date_numbers import SIGNS, age_columns_by_row
 from agedepth.formats.date_options import DateOptions
 from agedepth.formats.faults import Faults, listing, quoted
@@ -32,6 +32,7 @@ _NOTED = {
     "reservoir_group": "a shared reservoir offset",
     "systematic": "systematic errors",
 }
+_SHARES = re.compile("percent|permil|ppm|relative")
 _NOT_OF_THE_NAME = re.compile("systematic|errors?|uncertainty|percent|(err|sd|unc)$")
 
 
@@ -67,6 +68,7 @@ def with_extras(
     layout: Layout,
     numbers: dict[str, Floats],
     levels: Levels,
+    ages: Ages,
     unit: AgeUnit,
     options: DateOptions,
     notes: list[str],
@@ -74,6 +76,8 @@ def with_extras(
     """The dates with these further columns. `frame` has a row for each row of `table`."""
     faults, roles = Faults(table.name), layout.roles
     found: dict[str, Any] = {}
+    for role in {"depth_error", "reservoir_drift", "reservoir_length"} & set(roles):
+        _refuse_shares(table, roles[role])
     for role in {"depth_error", "reservoir_length"} & set(roles):
         placement = Placement(roles.get("depth") or roles["top"], levels.unit, levels.axis)
         factor = length_factor(table, roles[role], placement) / (roles[role].heading.sigma or 1)
@@ -86,12 +90,18 @@ def with_extras(
         alone = (found[role] > 0) & (np.array(groups) == "")
         faults.add_where(table.rows, alone, f"{role} needs a reservoir_group")
     found["systematic"] = _systematic(frame, table, layout, unit, options, faults)
-    frame = _with_asymmetry(frame.assign(**found), table, layout, numbers, faults)
+    frame = _with_asymmetry(frame.assign(**found), table, layout, numbers, ages, faults)
     faults.raise_any()
     counts = {words: frame[n].astype(bool).sum() for n, words in _NOTED.items() if n in frame}
     if said := [f"{count} with {words}" for words, count in counts.items() if count]:
         notes.append(f"Among the dates: {listing(said)}.")
     return frame
+
+
+def _refuse_shares(table: Table, column: Column) -> None:
+    heading = column.heading
+    if "‰" in heading.text or _SHARES.search(heading.key + "".join(heading.remarks)):
+        raise table.error(f"{column} is a share; give it as an amount, in the unit of its values")
 
 
 def _texts(column: Column | None, count: int) -> list[str]:
@@ -126,6 +136,7 @@ def _systematic(
         if "percent" in words:
             values = values * abs(frame["age"].to_numpy()) / 100 / (sigma or 1)
         else:
+            _refuse_shares(table, column)
             values = values * _scale(column, unit, sigma)
         name = _NOT_OF_THE_NAME.sub("", words)
         for i in np.flatnonzero(values > 0).tolist():
@@ -142,7 +153,12 @@ def _systematic(
 
 
 def _with_asymmetry(
-    frame: pd.DataFrame, table: Table, layout: Layout, numbers: dict[str, Floats], faults: Faults
+    frame: pd.DataFrame,
+    table: Table,
+    layout: Layout,
+    numbers: dict[str, Floats],
+    ages: Ages,
+    faults: Faults,
 ) -> pd.DataFrame:
     older, younger = numbers["error"], numbers["error_younger"]
     skewed = abs(older - younger) > 0
@@ -155,9 +171,12 @@ def _with_asymmetry(
         "the older and the younger error differ, which they can only for a plain calendar age and "
         "above 0; make them equal, or choose with error_column",
     )
-    frame = frame.assign(analyses="")
+    frame, lower = frame.assign(analyses=""), layout.roles.get("error_younger")
+    turned = ages.counts_forward & bool(lower and error_sign(lower.heading))
     for row in np.flatnonzero(skewed & usable).tolist():
         age, plus = frame.loc[row, ["age", "error"]]
-        shape = TwoPiece(age, plus * younger[row] / older[row], plus)
+        errors = [plus * younger[row] / older[row], plus]
+        # The plus of a year CE is towards the present.
+        shape = TwoPiece(age, *errors[:: -1 if turned[row] else 1])
         frame.loc[row, ["age", "error", "analyses"]] = [*shape.moments, str(shape)]
     return frame

@@ -108,6 +108,17 @@ def role_of(heading: Heading) -> str | None:
     return None
 
 
+def error_sign(heading: Heading) -> str | None:
+    """ "+" or "-" for one side of an error, as in `error (+)`, `-2σ` or `error minus`."""
+    if word := re.fullmatch(
+        f"{_AGE}?{_ERROR}?(plus|minus){_ERROR}?", heading.key + "".join(heading.remarks)
+    ):
+        return "+" if "plus" in word[0] else "-"
+    text = re.sub(r"\+ ?/? ?-", "", heading.text[:200].replace("−", "-"))
+    sign = re.search(r"(?:^|[(\s])([+-])\S|([+-])[)\s]*$", text)
+    return sign[1] or sign[2] if sign and role_of(heading) == "error" else None
+
+
 def is_date_heading(heading: Heading) -> bool:
     """Whether a table of dates could have this heading."""
     return role_of(heading) is not None

@@ -24,7 +24,7 @@ from agedepth.formats.date_numbers import read_numbers
 from agedepth.formats.date_options import DateOptions
 from agedepth.formats.date_rows import date_ids, rows_in_use, rows_of_core
 from agedepth.formats.faults import Faults, listing
-from agedepth.formats.lead210 import holds_activities
+from agedepth.formats.lead210_columns import holds_activities
 from agedepth.formats.table import Source, Table, Wanted, read_table
 
 __all__ = ["DateOptions", "dates_from_table", "holds_dates", "read_date_table", "read_dates"]
@@ -127,7 +127,7 @@ def dates_from_table(table: Table, options: DateOptions) -> Dates:
             **_carried_through(layout),
         }
     )
-    frame = with_extras(frame, table, layout, numbers, levels, unit, options, notes)
+    frame = with_extras(frame, table, layout, numbers, levels, ages, unit, options, notes)
     frame = join_analyses(frame, table, layout, options, notes)
     return Dates(
         frame,

@@ -14,9 +14,11 @@ from agedepth.formats.faults import Faults, listing
 from agedepth.formats.headings import Heading
 from agedepth.formats.table import Source, Table, Wanted, read_table
 from agedepth.settings import Settings
-from agedepth.units import AgeUnit, Calendar, in_calendar
+from agedepth.units import AgeUnit, Calendar, Floats, in_calendar
 
 _DENSITY = re.compile(r"(prob(ability)?)?dens(ity)?|prob(ability)?|likelihood|pdf|p")
+_NO_DENSITY = re.compile("cum|cdf|log")
+_FEWEST_FOR_A_GRID = 10
 
 
 class DensityOptions(Settings):
@@ -70,6 +72,7 @@ def read_density(source: Source, **options: Any) -> Level:
     faults.add_where(table.rows, np.isnan(ages + density), "a cell is empty; fill it in")
     faults.add_where(table.rows, density < 0, "the density is negative")
     faults.raise_any()
+    _refuse_missing_rows(table, ages, density)
     if column.heading.scale not in (None, "calendar"):
         raise table.error(f"{column} must hold calendar ages: BP, CE or b2k")
     unit = table.agreed("age_unit", checked.age_unit, column, column.heading.age_unit)
@@ -89,8 +92,24 @@ def read_density(source: Source, **options: Any) -> Level:
         raise table.error(str(error).removeprefix("Level: ")) from None
 
 
+def _refuse_missing_rows(table: Table, ages: Floats, density: Floats) -> None:
+    """Programs leave out the improbable rows of an even grid, which a straight line would fill."""
+    if len(ages) < _FEWEST_FOR_A_GRID:
+        return
+    order = np.argsort(ages)
+    ages, steps = ages[order], np.diff(ages[order])
+    areas, usual = steps * (density[order][1:] + density[order][:-1]), np.median(steps)
+    skipped = areas * (steps > 5 * usual)
+    if np.isclose(steps, usual, 0.01).mean() > 0.8 and skipped.sum() > 0.02 * areas.sum():
+        first = skipped.argmax()
+        raise table.error(
+            f"its even steps skip from {ages[first]:g} to {ages[first + 1]:g}; add rows between "
+            "them, with a density of 0 if those ages are ruled out"
+        )
+
+
 def _role(heading: Heading) -> str | None:
-    if _DENSITY.fullmatch(heading.key):
+    if _DENSITY.fullmatch(heading.key) and not _NO_DENSITY.search(" ".join(heading.remarks)):
         return "density"
     return "age" if role_of(heading) == "age" else None
 
