@@ -83,6 +83,23 @@ def test_a_limit_that_is_kept_changes_nothing_and_a_broken_one_moves_the_curve()
     assert fits[1].dates()[["residual", "unmodelled_hi95"]].iloc[-1].tolist() == [0, 90_000]
 
 
+@pytest.mark.parametrize("form", [{"older_than": 1420}, {"between": (1420, 1900)}])
+def test_the_default_model_keeps_a_sure_bound_in_every_curve(form):
+    level = ad.Level(depth=44, outlier_prior=0, **form)
+    fit = ad.fit([bed(0, 1000), bed(100, 2000), level], seed=1, sampling=QUICK)
+    assert fit.ages(44).min() > 1415
+
+
+def test_scatter_widens_a_tabulated_normal_like_a_normal_and_keeps_modes_apart():
+    ages, factors = np.linspace(880, 1120, 49), np.array([[1], [1.5], [8]])
+    one = ad.Level(depth=0, ages=AGES[::10], density=stats.norm.pdf(AGES[::10], 1000, 30)).shape
+    expected = stats.norm.logpdf(ages, 1000, 30 * factors)
+    assert one.log_widened(ages, factors) == pytest.approx(expected, abs=0.05)
+    two = ad.Level(depth=0, ages=[700, 750, 800, 1200, 1250, 1300], density=[0, 1, 0] * 2).shape
+    peak, trough = two.log_widened(np.array([750.0, 1000]), np.array(2.2))
+    assert peak - trough > 3
+
+
 @pytest.mark.parametrize("count", [2, 16])
 def test_a_shared_offset_does_not_average_away(count):
     beds = [ad.Level(id=row, depth=0, age=1300, error=20) for row in range(count)]
@@ -137,16 +154,18 @@ def test_an_offset_may_vary_with_depth(how, offsets):
     assert fit.dates()["reservoir_median"].dropna().tolist() == pytest.approx(offsets, abs=15)
 
 
-def test_a_drifting_offset_matches_gaussian_regression():
-    depths, offsets = np.arange(0, 101, 20), np.array([150, 260, 300, 420, 390, 520])
+@pytest.mark.parametrize(("last", "length"), [(100, 40), (900, 15)])
+def test_a_drifting_offset_matches_gaussian_regression(last, length):
+    depths, offsets = np.array([0, 20, 40, 60, 80, last]), np.array([150, 260, 300, 420, 390, 520])
     leaves = [bed(depth, 1000 + 20 * depth, 0) for depth in depths]
     bulk = [
         ad.Level(id=f"bulk{depth}", depth=depth, age=1000 + 20 * depth + offset, error=60)
         for depth, offset in zip(depths, offsets, strict=True)
     ]
-    water = ad.Reservoir("w", dates=[b.id for b in bulk], mean=300, sd=80, drift=70, length=40)
-    found = ad.fit([*leaves, *bulk, water], NORMAL, seed=1).parameters().filter(like="_w_", axis=0)
-    prior = 80**2 + 70**2 * np.exp(-(((depths[:, None] - depths) / 40) ** 2) / 2)
+    water = ad.Reservoir("w", dates=[b.id for b in bulk], mean=300, sd=80, drift=70, length=length)
+    model = ad.Bacon(thick=20, acc_mean=20, normal=True)
+    found = ad.fit([*leaves, *bulk, water], model, seed=1).parameters().filter(like="_w_", axis=0)
+    prior = 80**2 + 70**2 * np.exp(-(((depths[:, None] - depths) / length) ** 2) / 2)
     gain = prior @ np.linalg.inv(prior + 60**2 * np.eye(6))
     assert found["mean"].tolist() == pytest.approx(300 + gain @ (offsets - 300), abs=4)
     assert found["sd"].tolist() == pytest.approx(np.diag(prior - gain @ prior) ** 0.5, rel=0.07)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agedepth.evidence.analyses import Analyses
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.outliers import DEFAULT_PRIOR
-from agedepth.evidence.shapes import TwoPiece
+from agedepth.evidence.shapes import Tabulated, TwoPiece
 from agedepth.units import YEARS_PER_UNIT, Floats
 
 OUTLIER_SCALE = 6.0
@@ -70,11 +71,15 @@ class ScatteredDates:
         """Which dates keep their stated errors, whatever the others do.
 
         Lead-210 ages lie on a smooth line by construction, and would outvote real scatter below.
+        The ends of a uniform age are bounds, and no measurement's error.
         """
         dates = self.likelihood.dates
         recent = dates.column("age") * YEARS_PER_UNIT[dates.age_unit] < _RECENT_YEARS
         recent &= (dates.table["curve"] == CALENDAR).to_numpy()
-        return self.trusted | (recent & ~recent.all())
+        apart = self.trusted | (recent & ~recent.all())
+        for row, shape in dates.analyses.items():
+            apart[row] |= isinstance(shape, Analyses) and shape.uniform.all()
+        return apart
 
     def _evaluate(self, ages: Floats, scatter: Floats, outliers: Floats) -> tuple[Floats, Floats]:
         dates, apart = self.likelihood.dates, self._apart[:, None]
@@ -86,7 +91,7 @@ class ScatteredDates:
         log_sound = -(misfit**2 / variance + np.log(2 * np.pi * variance)) / 2
         for row, analyses in dates.analyses.items():
             at, widening = self.likelihood.shifted(ages)[row], variance[..., row, :] / stated[row]
-            if isinstance(analyses, TwoPiece):
+            if isinstance(analyses, TwoPiece | Tabulated):
                 log_sound[..., row, :] = analyses.log_widened(at, np.sqrt(widening))
             else:  # Any other shape is kept until scatter or thickness blurs it.
                 own = analyses.log_density(at)

@@ -14,6 +14,8 @@ EDGE = 0.004
 sampler outside it can find the way in."""
 
 _FLOOR = 1e-9  # of a table's peak, so that a sampler can cross a stretch of zeros
+_BINS_IN_A_PEAK = 10
+_LEAST_WIDENING = 1.05  # Narrower noise would show the bins.
 
 
 class Shape(ABC):
@@ -134,6 +136,33 @@ class Tabulated(Shape):
         inside = np.interp(ages, self.ages, self.density) + _FLOOR * self.density.max()
         return np.log(inside / np.trapezoid(self.density, self.ages)) - outside**2 / 2
 
+    def log_widened(self, ages: Floats, factor: Floats) -> Floats:
+        """The log density with the noise that would make a normal one so many times as wide.
+
+        The noise follows the width of the peak and not the sd, so that separate modes stay apart.
+        """
+        ages, factor = np.broadcast_arrays(ages, factor)
+        result, wide = self.log_density(ages), factor > _LEAST_WIDENING
+        at, variance = ages[wide], self._peak_width**2 / (2 * np.pi) * (factor[wide] ** 2 - 1)
+        total = np.full(at.shape, -np.inf)
+        for age, log_mass in zip(*self._masses, strict=True):
+            total = np.logaddexp(total, log_mass - (at - age) ** 2 / (2 * variance))
+        result[wide] = total - np.log(2 * np.pi * variance) / 2
+        return result
+
+    @cached_property
+    def _masses(self) -> tuple[Floats, Floats]:
+        """The mean ages in even bins that resolve the peak, and the log probability of each."""
+        ages, density = self.curve
+        bins = int(_BINS_IN_A_PEAK * np.ptp(ages) / self._peak_width)
+        mass, edges = np.histogram(ages, min(bins, len(ages)), weights=density)
+        moment, held = np.histogram(ages, edges, weights=density * ages)[0], mass > 0
+        return moment[held] / mass[held], np.log(mass[held] / mass.sum())
+
+    @cached_property
+    def _peak_width(self) -> float:
+        return float(np.trapezoid(self.density, self.ages) / self.density.max())
+
     @property
     def _edge(self) -> float:
-        return float(EDGE * np.trapezoid(self.density, self.ages) / self.density.max() / 2)
+        return EDGE * self._peak_width / 2

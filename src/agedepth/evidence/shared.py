@@ -18,7 +18,6 @@ from agedepth.units import DURATION_UNIT, Floats
 MOST_UNKNOWNS = 100
 
 _PRIOR = ["delta_r", "delta_std", "reservoir_drift", "reservoir_length"]
-_MOST_KNOTS = 13
 _NUGGET = 1e-4
 
 
@@ -41,8 +40,8 @@ class _Block(NamedTuple):
 class SharedErrors:
     """Unknowns with a joint normal prior, on which the dates' offsets depend linearly.
 
-    A systematic error is in sigmas. A drifting reservoir offset has an unknown at each of a few
-    even depths, and is straight between them.
+    A systematic error is in sigmas. A drifting reservoir offset has an unknown at each dated depth;
+    or, if that takes fewer, at even depths half a length apart, and is straight between them.
     """
 
     dates: Dates
@@ -85,7 +84,7 @@ class SharedErrors:
             if sum(len(block.root) for block in blocks) > MOST_UNKNOWNS:
                 raise InputError(
                     f"The dates share more than the limit of {MOST_UNKNOWNS} unknown offsets and "
-                    "systematic errors. Join some groups."
+                    "systematic errors. Join some groups, or let an offset drift over a longer length."
                 )
         return blocks
 
@@ -112,8 +111,11 @@ class SharedErrors:
             )
         depths = rows["depth"].to_numpy()
         length = length or np.ptp(depths) / 3 or 1.0
-        count = min(1 + ceil(2 * np.ptp(depths) / length - 1e-9), _MOST_KNOTS) if drift else 1
-        knots = np.linspace(depths.min(), depths.max(), count)
+        count = 1 + ceil(2 * np.ptp(depths) / length - 1e-9) if drift else 1
+        knots = np.unique(depths)
+        if len(knots) > count:
+            knots = np.linspace(knots[0], knots[-1], count)
+        count = len(knots)
         near = np.exp(-(((knots[:, None] - knots) / length) ** 2) / 2) + _NUGGET * np.eye(count)
         weights = np.zeros((len(self.dates), count))
         weights[rows.index] = np.transpose([np.interp(depths, knots, one) for one in np.eye(count)])

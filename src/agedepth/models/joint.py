@@ -28,6 +28,7 @@ SUPPLY = Unknown("lead210_supply", "Lead-210 supply", "Bq/m²/yr")
 # An exact age would hold its uncertain depth fast. This share of the time that the depth's error
 # spans frees it, and widens the result by about 1%.
 _LEAST_AGE_ERROR = 0.15
+_MOST_LIMITS_HELD = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +86,13 @@ class Joint:
     @cached_property
     def levels(self) -> Floats:
         """Where a curve must be able to bend, without slumps."""
-        without_slumps = self.problem.section.without_slumps
-        highest, lowest = without_slumps(self.problem.date_reach[:, self.wanderers])
+        problem, without_slumps = self.problem, self.problem.section.without_slumps
+        highest, lowest = without_slumps(problem.date_reach[:, self.wanderers])
         around = np.linspace(highest, lowest, 5)
-        return np.union1d(without_slumps(np.append(self.slices, self.intervals)), around)
+        limits = np.unique(problem.date_depths[problem.likelihood.limits])
+        limits = limits[:: 1 + len(limits) // _MOST_LIMITS_HELD]
+        ends = np.concatenate([self.slices.ravel(), self.intervals.ravel(), limits])
+        return np.union1d(without_slumps(ends), around)
 
     def given(self, offsets: Floats) -> DateLikelihood:
         """The dates' likelihood if their shared errors are known."""
