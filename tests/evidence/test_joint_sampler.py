@@ -11,14 +11,13 @@ from scipy import stats
 
 import agedepth as ad
 from agedepth.evidence.lead210 import DECAY, LeadSettings
-from agedepth.evidence.scatter import Regime
+from agedepth.evidence.scatter import Regime, ScatteredDates
 from agedepth.inference import log_rates
 from agedepth.inference.log_rates_state import LEVEL_SD, REGIME
 from agedepth.inference.power_law import EXPONENTS, covariance
 from agedepth.inference.schedule import Round
 from agedepth.models import auto_prior as hyper
 from agedepth.models import survey
-from agedepth.models.auto_likelihood import log_likelihood
 from agedepth.models.auto_setup import Setup
 from agedepth.posterior.problem import pose
 
@@ -135,6 +134,16 @@ def straight(depths):
     return SURFACE + RATE * np.asarray(depths, dtype=float)
 
 
+def plain_log_likelihood(setup, now, values):
+    def ages_at(depths):
+        return setup.coarse.locate(depths.ravel()).ages(now.ages)[None]
+
+    likelihood, ages = setup.joint.dated(ages_at, values)
+    regime = list(hyper.REGIMES)[int(now.hyper[REGIME])]
+    dates = ScatteredDates(likelihood, setup.errors.half_span).log_densities(ages, [regime])
+    return dates.sum() + setup.joint.log_pairs(ages_at, values)
+
+
 @pytest.mark.parametrize("radium", ["constant", "varying"])
 def test_the_samplers_tables_hold_the_plain_likelihood(radium):
     rng = np.random.default_rng(1)
@@ -146,16 +155,8 @@ def test_the_samplers_tables_hold_the_plain_likelihood(radium):
     setup, differences = Setup(problem), []
     for _ in range(12):
         links, now, out = run_chain(setup, rng, 1)
-        scatter, share = list(hyper.REGIMES)[int(now.hyper[REGIME])]
-        values = setup.joint.named(setup.unknowns(out)) | {
-            "scatter": scatter,
-            "outlier_share": share,
-        }
-        plain = log_likelihood(
-            problem,
-            lambda depths, now=now: setup.coarse.locate(depths.ravel()).ages(now.ages)[None],
-            values,
-        )
+        values = setup.joint.named(setup.unknowns(out))
+        plain = plain_log_likelihood(setup, now, values)
         if radium == "constant":
             plain -= setup.joint.lead.log_supported(values["lead210_supported"])
         differences.append(plain - now.log_likelihood.sum() - links.now[len(links.limits) :].sum())
@@ -166,7 +167,8 @@ def test_with_flat_likelihoods_the_linked_moves_keep_the_prior():
     rng = np.random.default_rng(2)
     evidence, _ = simulate(rng, straight, "none")
     setup = Setup(pose(evidence, ad.Section(), None))
-    *_, out = run_chain(setup, rng, 6000, flat=True)
+    # With no dates to hold it, the mean rate takes some 15 draws to give one that is independent.
+    *_, out = run_chain(setup, rng, 30_000, flat=True)
     found, prior = setup.joint.named(setup.unknowns(out)), setup.joint.draw_prior(50_000, rng)
     for name, draws in found.items():
         assert draws.mean() == pytest.approx(prior[name].mean(), abs=0.08 * prior[name].std()), name
