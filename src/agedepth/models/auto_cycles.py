@@ -9,7 +9,7 @@ from agedepth.inference.chains import Run, Sampling
 from agedepth.inference.diagnostics import Diagnostics
 from agedepth.models import survey
 from agedepth.models.auto_dates import sample_dates
-from agedepth.models.auto_likelihood import LEAD
+from agedepth.models.auto_prior import LEAD
 from agedepth.models.cycle_curves import Curves
 from agedepth.models.cycle_findings import CycleFindings
 from agedepth.models.cycle_fit import CycleFit, pooled

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from agedepth.evidence.lead210 import ANY_SUPPORTED, Gamma, LeadDefaults
 from agedepth.evidence.scatter import Regime
 
 LOG_AMPLITUDES = np.linspace(np.log(0.06), np.log(3), 40)
@@ -25,3 +26,6 @@ STEP_SD = 1.3
 GAPS_EXPECTED = 0.15
 GAP_SHARE = 0.15
 GAP_LOG_SD = 1.2
+
+LEAD = LeadDefaults(Gamma(150.0, 1.0), ANY_SUPPORTED, student=(3.0, 4.0), counts_copies=False)
+"""Priors that are near flat over all usual values, unlike Plum's."""

@@ -24,7 +24,6 @@ from agedepth.inference.power_law import EXPONENTS, Field, IntervalPrior
 from agedepth.inference.tables import TABLE_SIGMAS, Tables, tabulate
 from agedepth.models import auto_prior as hyper
 from agedepth.models import survey
-from agedepth.models.auto_likelihood import LEAD, half_spans
 from agedepth.models.joint import Joint
 from agedepth.models.joint_links import DateErrors, Linker
 from agedepth.models.mesh import Mesh, cut_at
@@ -53,7 +52,7 @@ class Setup:
     @cached_property
     def joint(self) -> Joint:
         """The evidence, with the unknowns that it shares."""
-        return Joint(self.problem, LEAD)
+        return Joint(self.problem, hyper.LEAD)
 
     @cached_property
     def linker(self) -> Linker:
@@ -132,7 +131,10 @@ class Setup:
     @cached_property
     def errors(self) -> ScatteredDates:
         """The dates, each spanning the time that its thickness takes at the rate nearby."""
-        return ScatteredDates(self.problem.likelihood, half_spans(self.problem))
+        spans = self.problem.dates.column("thickness")
+        if spans.any():
+            spans = spans * survey.local_rates(self.problem, self.slope)
+        return ScatteredDates(self.problem.likelihood, spans / 2)
 
     @cached_property
     def step_places(self) -> Floats:

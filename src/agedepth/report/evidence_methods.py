@@ -8,7 +8,7 @@ import pandas as pd
 
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.lead210 import LeadLikelihood
-from agedepth.models.auto_likelihood import LEAD
+from agedepth.models.auto_prior import LEAD
 from agedepth.models.bacon import PLUM
 from agedepth.posterior.floating import is_floating
 from agedepth.posterior.joining import SURFACE_ID
