@@ -84,7 +84,7 @@ class SharedErrors:
             if sum(len(block.root) for block in blocks) > MOST_UNKNOWNS:
                 raise InputError(
                     f"The dates share more than the limit of {MOST_UNKNOWNS} unknown offsets and "
-                    "systematic errors. Join some groups, or let an offset drift over a longer length."
+                    "systematic errors. Join some groups, or give a drift a longer length."
                 )
         return blocks
 

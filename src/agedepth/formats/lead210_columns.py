@@ -54,7 +54,7 @@ def find_columns(table: Table) -> dict[str, Column]:
     """By their headings; or in Plum's order, if no heading says otherwise."""
     roles = [role_of(column.heading) for column in table.columns]
     order = [*_PLUM_ORDER[: len(roles) // 2 * 2], *["settings"] * (len(roles) % 2)]
-    if 6 <= len(roles) <= 9 and all(map(_may_stand, roles, table.columns, order)):
+    if 6 <= len(roles) <= 9 and all(map(_may_stand, roles, table.columns, order, strict=True)):
         return dict(zip(order, table.columns, strict=True))
     found: dict[str, Column] = {}
     for role, before, column in zip(roles, [None, *roles], table.columns, strict=False):
