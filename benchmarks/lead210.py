@@ -16,10 +16,11 @@ from agedepth.evidence.lead210 import DECAY
 
 YEAR = 2020
 MODELS = {"auto": ad.Auto(), "bacon": ad.Bacon()}
+RADIUM = ("varying", "constant", "none")
 SHORT = ad.Sampling(chains=2, draws=500, max_iterations=10_000)
 
 
-def simulate(rng: np.random.Generator, radium: bool) -> tuple[ad.Lead210, np.ndarray, np.ndarray]:
+def simulate(rng: np.random.Generator, radium: str) -> tuple[ad.Lead210, np.ndarray, np.ndarray]:
     """A core that follows neither model's prior, and depths with their true ages in cal BP.
 
     Its top is loose, and its mass accumulation has a trend and wiggles. It is sampled to between
@@ -41,11 +42,9 @@ def simulate(rng: np.random.Generator, radium: bool) -> tuple[ad.Lead210, np.nda
     error = 1 + 0.05 * activity
     table = {"depth": base, "density": density[base - 1], "thickness": 1}
     table |= {"210Pb": rng.normal(activity, error), "210Pb error": error}
-    if radium:
+    if radium != "none":
         table |= {"226Ra": rng.normal(supported, 2, len(base)), "226Ra error": 2}
-    lead = ad.read_lead210(
-        pd.DataFrame(table), sampling_year=YEAR, radium="constant" if radium else "none"
-    )
+    lead = ad.read_lead210(pd.DataFrame(table), sampling_year=YEAR, radium=radium)
     asked = np.interp([10, 25, 50, 75, 100], years, depth)
     return lead, asked, 1950 - YEAR + np.interp(asked, depth, years)
 
@@ -55,14 +54,15 @@ def coverage(cores: int, models: list[str]) -> None:
     warnings.simplefilter("ignore", ad.ConvergenceWarning)
     rows = []
     for seed in range(cores):
-        lead, asked, truth = simulate(np.random.default_rng(seed), radium=seed % 2 == 0)
+        radium = RADIUM[seed % len(RADIUM)]
+        lead, asked, truth = simulate(np.random.default_rng(seed), radium)
         for model in (MODELS[name] for name in models):
             fit = ad.fit(lead, model, seed=seed, sampling=SHORT, progress=False)
             found = fit.summary(asked)
             rows.append(
                 {
                     "model": model.name,
-                    "radium": seed % 2 == 0,
+                    "radium": radium,
                     "covered": ((found["lo95"] <= truth) & (truth <= found["hi95"])).mean(),
                     "error at 100 yr": abs(found["median"] - truth).iloc[-1],
                     "width at 100 yr": (found["hi95"] - found["lo95"]).iloc[-1],
@@ -77,10 +77,11 @@ def published(folder: Path) -> None:
     """Bacon with the published settings, beside the published ages."""
     theirs = pd.read_csv(folder / "VB2006_35_ages.txt", sep="\t")
     model = ad.Bacon(thick=2.5, acc_mean=3, mem_mean=0.7, mem_strength=4, normal=True)
+    priors = {"supported_mean": 10, "supported_shape": 5}
     marker = ad.read_dates(folder / "VB2006-C.csv")
     table = theirs[["depth", "median", "min", "max"]]
     for name, per_area in (("as rplum", True), ("with thickness", False)):
-        lead = ad.read_lead210(folder / "VB2006.csv", mass_per_area=per_area)
+        lead = ad.read_lead210(folder / "VB2006.csv", mass_per_area=per_area, **priors)
         fit = ad.fit([lead, marker], model, seed=1, progress=False)
         ours = fit.summary(theirs["depth"])[["median", "lo95", "hi95"]]
         inside = ours["median"].round(1).between(theirs["min"], theirs["max"]).mean()
@@ -91,6 +92,6 @@ def published(folder: Path) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1] == "coverage":
-        coverage(int(sys.argv[2]) if sys.argv[2:] else 60, sys.argv[3:] or list(MODELS))
+        coverage(int(sys.argv[2]) if sys.argv[2:] else 120, sys.argv[3:] or list(MODELS))
     else:
         published(Path(sys.argv[2]))

@@ -40,6 +40,22 @@ def test_bacons_prior_rate_is_that_of_the_activities(radium):
     assert ad.Bacon().resolve(problem).acc_mean == pytest.approx(6, rel=0.03)
 
 
+@pytest.mark.parametrize("measured", [BASE > 0, BASE == 2], ids=["each slice", "one slice"])
+def test_plums_prior_does_not_overrule_high_radium(measured):
+    table = exact_table()[:8]
+    radium = np.where(measured, 60 + BASE / 1000, np.nan)[:8]
+    table = table.assign(**{"210Pb": table["210Pb"] + 40, "226Ra": radium, "226Ra error": 5})
+    fit = ad.fit(ad.read_lead210(table, sampling_year=1950), ad.Bacon(), seed=1, sampling=QUICK)
+    assert fit.summary([6, 12])["median"].tolist() == pytest.approx([36, 72], rel=0.1)
+
+
+@pytest.mark.parametrize("heading", ["mid depth", "Mean depth (cm)", "depth (avg)", "depth centre"])
+def test_a_middle_is_not_taken_for_plums_base(heading):
+    table = exact_table(depth=BASE - 1).rename(columns={"depth": heading})
+    table.insert(0, "id", "x")
+    assert ad.read_lead210(table).column("base") == pytest.approx(BASE)
+
+
 def test_the_units_of_the_dates_change_nothing():
     lead = ad.read_lead210(exact_table(), sampling_year=2010)
     table = pd.DataFrame({"depth": [0.6], "age": [0.3], "error": [0.01], "curve": "calendar"})
@@ -154,6 +170,11 @@ def test_the_year_of_sampling_is_never_guessed():
     lead = ad.read_lead210(exact_table())
     with pytest.raises(ad.InputError, match="year of sampling"):
         ad.fit(lead)
+    for age, error in [(0, 1), (-50, 20)]:
+        with pytest.raises(ad.InputError, match="year of sampling"):
+            ad.fit([lead, ad.Level(depth=0, age=age, error=error)])
+    top = ad.Level(depth=0, age=-60, error=1)
+    assert pose([lead, top], ad.Section(), None).section.coring_year == 2010
     dated = ad.read_lead210(exact_table(), sampling_year=2010)
     with pytest.raises(ad.InputError, match="coring year is 2020"):
         ad.fit(dated, section=ad.Section(coring_year=2020))
@@ -182,7 +203,9 @@ def test_plums_tables_are_read_unchanged(shared, core, slices, year, background,
 def test_bacon_gives_plums_published_ages(shared):
     folder = shared / "data/cores/plum/VB2006"
     evidence = [
-        ad.read_lead210(folder / "VB2006.csv", mass_per_area=True),
+        ad.read_lead210(
+            folder / "VB2006.csv", mass_per_area=True, supported_mean=10, supported_shape=5
+        ),
         ad.read_dates(folder / "VB2006-C.csv"),
     ]
     model = ad.Bacon(thick=2.5, acc_mean=3, mem_mean=0.7, mem_strength=4, normal=True)

@@ -250,9 +250,14 @@ class LeadLikelihood:
 
     @property
     def supported_prior(self) -> Gamma:
-        """The user's, or else the model's. Plum's is too narrow to stand with no measurement."""
-        given = self.lead.settings
-        usual = self.defaults.supported if self.lead.measures_supported else ANY_SUPPORTED
+        """The user's; or the model's, for one supported activity that is measured within its range.
+
+        Plum's is so narrow that it would otherwise overrule the data, and could halve the ages.
+        """
+        given, usual = self.lead.settings, self.defaults.supported
+        measured = self.lead.measures_supported and not self.lead.varying
+        if not (measured and self.lead.rough_supported[0] <= 2 * usual.mean):
+            usual = ANY_SUPPORTED
         return Gamma(given.supported_mean or usual.mean, given.supported_shape or usual.shape)
 
     @property

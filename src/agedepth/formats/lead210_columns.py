@@ -28,7 +28,7 @@ _ROLES = [
     ("density", r"^(dry)?(bulk)?dens|^dbd"),
     ("thickness", r"^(slice|sample)?thick"),
     ("top", r"^(depth)?(top|upper|from)"),
-    ("middle", r"^(depth)?(mid|centre|center)"),
+    ("middle", r"^(depth)?(mid|cent(re|er|ral))|^(mean|av[a-z]*)depth|^depth(mean|av)"),
     ("base", r"^(depth)?(base|bottom|lower|to$)"),
     ("depth", r"^depth[a-z]{0,2}$"),
 ]

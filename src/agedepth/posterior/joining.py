@@ -16,6 +16,7 @@ from agedepth.units import METRES_PER_UNIT, PRESENT_CE, YEARS_PER_UNIT, Floats
 SURFACE_ID = "surface"
 
 _OTHER_UNIT_RATIO = 20
+_SURE_YEARS = 2.0
 
 
 def with_lead(
@@ -82,8 +83,12 @@ def _sampling_year(lead: Lead210, dates: Dates | None, section: Section) -> floa
         )
     if year := own or coring:
         return year
-    if dates is not None and (tops := _surface_dates(dates, lead.settings.surface)).any():
-        return PRESENT_CE - dates.column("age")[tops][0] * YEARS_PER_UNIT[dates.age_unit]
+    if dates is not None:
+        tops = dates.table.loc[_surface_dates(dates, lead.settings.surface), ["age", "error"]]
+        for age, error in tops.to_numpy(dtype=float) * YEARS_PER_UNIT[dates.age_unit]:
+            # A top such as 0 ± 50 says only that it is recent.
+            if age < 0 and error <= _SURE_YEARS:
+                return float(PRESENT_CE - age)
     raise InputError(
         "Lead-210 ages count from the year of sampling, which the table does not give. Give "
         "--coring-year on the command line, or read_lead210(..., sampling_year=...) in Python."
