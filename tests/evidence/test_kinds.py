@@ -90,6 +90,12 @@ def test_the_default_model_keeps_a_sure_bound_in_every_curve(form):
     assert fit.ages(44).min() > 1415
 
 
+def test_a_few_curves_past_a_bound_give_it_no_residual():
+    levels = [bed(0, 1000), ad.Level(depth=44, between=(1200, 1470), outlier_prior=0.2)]
+    fit = ad.fit([*levels, bed(100, 2000)], seed=1, sampling=QUICK)
+    assert (fit.ages(44) > 1480).any() and fit.dates()["residual"][1] == 0
+
+
 def test_scatter_widens_a_tabulated_normal_like_a_normal_and_keeps_modes_apart():
     ages, factors = np.linspace(880, 1120, 49), np.array([[1], [1.5], [8]])
     one = ad.Level(depth=0, ages=AGES[::10], density=stats.norm.pdf(AGES[::10], 1000, 30)).shape

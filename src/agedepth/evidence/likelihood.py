@@ -97,6 +97,13 @@ class DateLikelihood:
         result = self._residuals(ages, expected, variance)
         return np.where(self.dates.sides[:, None] * result < 0, 0.0, result)
 
+    def typical_residuals(self, ages: Floats) -> Floats:
+        """The mean over draws; or the median, where a few past a sharp edge would sway it."""
+        each, edged = self.residuals(ages), self.limits | self.dates.has("analyses")
+        typical = each.mean(axis=1)
+        typical[edged] = np.median(each[edged], axis=1)
+        return typical
+
     def log_normal(self, ages: Floats) -> Floats:
         """The log density of each measurement under normal errors, or as its `analyses` say."""
         expected, variance = self._expect(ages)

@@ -105,6 +105,6 @@ class Bchron(Model):
             parameters={**parameters, **draws.parameters},
             notes=(*notes, *note_overruled(problem, probability)),
             # A date lies anywhere within its thickness, so the middle's age does not judge it.
-            date_columns={"residual": problem.likelihood.residuals(own).mean(axis=1)},
+            date_columns={"residual": problem.likelihood.typical_residuals(own)},
             tables=tabulate_parts(levels, spans),
         )

@@ -74,7 +74,7 @@ class JointFindings:
     def _date_columns(self) -> dict[str, Floats]:
         likelihood, ages = self.dated
         shared, dates = self.joint.shared, likelihood.dates
-        columns = {"residual": likelihood.residuals(ages).mean(axis=1)}
+        columns = {"residual": likelihood.typical_residuals(ages)}
         if (grouped := dates.has("reservoir_group")).any():
             own = [i for i, u in enumerate(shared.unknowns) if u.name.startswith("reservoir")]
             values = [self._thinned[1][shared.unknowns[index].name] for index in own]
