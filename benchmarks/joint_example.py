@@ -103,7 +103,8 @@ def measure() -> None:
     pre_bomb = plain.query("age > 0")
     cases = {
         "all evidence": [dates, lead, counts, water],
-        "its radiocarbon dates alone": [ad.read_dates(plain, postbomb="nh1")],
+        "its radiocarbon dates alone": [ad.read_dates(carbon, postbomb="nh1"), water],
+        "those, with independent offsets": [ad.read_dates(plain, postbomb="nh1")],
         "those, less the two post-bomb dates": [ad.read_dates(pre_bomb)],
     }
     for name, evidence in cases.items():

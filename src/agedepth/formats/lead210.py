@@ -201,7 +201,7 @@ def _check(
         "the slice reaches above the surface; the depth is that of its base": frame["top"]
         < settings.surface,
         "the slice overlaps the one above; check the depth of its base and its thickness": overlaps,
-        "the density must be above 0": ~(density > 0),
+        "the density must be given, and above 0": ~(density > 0),
         f"the density is above {_DENSEST:g}; give it in g/cm³": (density > _DENSEST)
         & (not options.mass_per_area),
         "the total activity must be given, and not below 0": ~(frame["activity"] >= 0),

@@ -238,6 +238,11 @@ class Bacon(Model):
                 f"curve stiff: memory is measured over {self.mem_depth:g} {problem.depth_unit}. "
                 "For depths in metres, mem_depth = 0.01 gives the usual memory over 1 cm."
             )
+        if problem.lead and not problem.lead.measures_supported:
+            notes.append(
+                "With neither radium nor background slices, Bacon's ranges for lead-210 are often "
+                "too narrow. Compare those of the default model."
+            )
         if problem.dates.column("thickness").any():
             notes.append("Bacon places each date at the middle of its sample's thickness.")
         if np.isfinite(problem.dates.column("outlier_prior")).any():

@@ -145,10 +145,10 @@ class JointFindings:
                 f"Below {depth} the lead-210 is at its supported level. Ages there rest on the "
                 "other dates and on the model's prior."
             )
-        elif not lead.lead.measures_supported:
+        if clear.any() and not lead.lead.measures_supported:
             yield (
-                "The deepest slice is above the supported level, which nothing measures. Radium, "
-                "deeper slices or a dated marker would make the ages firmer."
+                "Nothing measures the supported lead-210, so the older ages lean on the model's "
+                "prior. Radium, background slices or a dated marker would make them firmer."
             )
 
 
