@@ -59,7 +59,9 @@ def write_tables(data: Path, case: str, folder: Path, dates: str = "", raw: bool
 def fitter(folder: Path, draws: int = 1000) -> Callable[[int], ad.Chronology]:
     dates = ad.read_dates(folder / "dates.csv")
     cycles = ad.read_cycles(folder / "record.csv", folder / "targets.csv")
-    model, sampling = ad.AstroBayes(ad.read_layers(folder / "layers.csv")), ad.Sampling(draws=draws)
+    # As published, so without the test for cycles.
+    model = ad.AstroBayes(ad.read_layers(folder / "layers.csv"), check_signal=False)
+    sampling = ad.Sampling(draws=draws)
     return lambda seed: ad.fit(
         [dates, cycles], model, seed=seed, sampling=sampling, threads=1, progress=False
     )

@@ -41,6 +41,7 @@ MODELS = ("astrobayes", "auto")
 UNDATED = 5.24, 6.26  # m, around CIP2's hiatus
 LEVELS, DURATION_STEPS = 100, 12
 NOISE_MEMORY = 0.9
+LIFT = 1.0  # Myr. TD1 begins at the present, a bound to Auto that no central range can hold.
 BRIEF = ad.Sampling(chains=2, draws=250, max_iterations=1000)
 SCORES = ["cover95", "width95", "crps", "duration_cover95", "duration_crps", "log_bayes_factor"]
 HIATUS = ["distance", "hiatus_lo95", "hiatus_median", "hiatus_hi95"]
@@ -65,7 +66,7 @@ class Tables(NamedTuple):
     truth: ad.Truth
     cycles: ad.Cycles
     layers: ad.Layers
-    dates: ad.Dates
+    dates: pd.DataFrame
 
 
 CELLS = [Cell(*c) for c in product(RELATIVE_ERROR, COUNTS, (False, True), (False, True), MODELS)]
@@ -81,7 +82,7 @@ def read_tables(data: Path, record: str) -> Tables:
             ad.Truth(true["position"].to_numpy(), true["age"].to_numpy(), record, "Ma", "m"),
             ad.read_cycles(folder / "record.csv", folder / "targets.csv"),
             ad.read_layers(folder / "layers.csv"),
-            ad.read_dates(folder / "dates.csv"),
+            pd.read_csv(folder / "dates.csv").rename(columns={"age": "age (Ma)"}),
         )
 
 
@@ -106,9 +107,10 @@ def hiatuses(tables: Tables) -> list[float]:
 
 
 def fit(
-    model: str, dates: ad.Dates, tables: Tables, seed: int, sampling: ad.Sampling | None
+    model: str, table: pd.DataFrame, tables: Tables, seed: int, sampling: ad.Sampling | None
 ) -> ad.Chronology:
     """AstroBayes gets the paper's layers, and the default model their hiatus and widest rates."""
+    dates = ad.read_dates(table.assign(**{"age (Ma)": table["age (Ma)"] + LIFT}))
     layers = tables.layers
     rows = layers.boundaries[:-1]
     rates = min(row.sed_min for row in rows), max(row.sed_max for row in rows)
@@ -134,7 +136,7 @@ def band(draws: Floats) -> Floats:
 
 
 def ages_at(chron: ad.Chronology, depths: Floats) -> Floats:
-    return chron.ages(depths).to_numpy().reshape(-1, len(depths))
+    return chron.ages(depths).to_numpy().reshape(-1, len(depths)) - LIFT
 
 
 def judge(chron: ad.Chronology, tables: Tables) -> dict[str, float]:
@@ -158,7 +160,7 @@ def carry_out(task: Task) -> dict[str, Any]:
     row = {"run": run, **cell._asdict(), "shift": table.pop("k").sum()}
     began = time.process_time()
     try:
-        chron = fit(cell.model, ad.read_dates(table), tables, run, sampling)
+        chron = fit(cell.model, table, tables, run, sampling)
         row |= judge(chron, tables)
         for level in hiatuses(tables):
             found = band(chron.hiatuses().to_numpy().ravel())
@@ -194,8 +196,9 @@ def vary_dates(given: argparse.Namespace) -> None:
 
 def is_refused(tables: Tables) -> bool:
     """By AstroBayes, when it is left to test for cycles."""
+    evidence = [ad.read_dates(tables.dates), tables.cycles]
     try:
-        ad.fit([tables.dates, tables.cycles], ad.AstroBayes(tables.layers), seed=1, progress=False)
+        ad.fit(evidence, ad.AstroBayes(tables.layers), seed=1, progress=False)
     except ad.InputError as error:
         if not str(error).startswith("No cycles"):
             raise
