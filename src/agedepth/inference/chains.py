@@ -24,8 +24,8 @@ MAX_VALUES = 200_000_000
 # Sampling goes on past the limits, so that they also hold between the depths that are checked.
 _R_HAT_AIM = 1.008
 _ESS_AIM = 1250
-_ESS_PLAN = 2000
-_WIDEST_STRIDE = 4
+_ESS_PLAN = 1600
+_LEAST_KEPT, _MOST_KEPT = 0.2, 0.8  # shares of the draws, when a round is added to the last
 _MOST_GROWTH = 12
 _PARAMETER_LENIENCY = 3  # the promise is for ages; a parameter needs a third as many draws
 _LOCAL_SHARE = 3
@@ -152,13 +152,15 @@ def sample_until_converged(
     lengths = int(share * _WARM_UP_DRAWS), int(share * _PILOT_DRAWS)
     plan = Round(np.full(len(workload.cost), _PILOT_THINNING), *lengths, first=True)
     out = np.empty((len(chains), plan.draws, row_size))
+    revealed = np.empty((len(chains), 0, ages + parameters))
     effort = np.full(ages + parameters, float(_PILOT_THINNING))
     iterations, too_few = 0, run.sampling.too_few_draws
     while True:
         _run_round(chains, plan, out[:, -plan.draws :], plan.work(workload), run)
         iterations += plan.length
         work_left -= plan.work(workload)
-        r_hat, bulk, tail = found = diagnose(revealed := reveal(out))
+        revealed = np.concatenate([revealed, reveal(out[:, -plan.draws :])], axis=1)
+        r_hat, bulk, tail = found = diagnose(revealed)
         judged = Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
         if not plan.first and (too_few or _meets(judged, _R_HAT_AIM, _ESS_AIM)):
             break
@@ -172,8 +174,9 @@ def sample_until_converged(
         ):
             break
         given = np.ceil(np.minimum(needed, 2 * following.thinning))
+        evenly = np.arange(kept) * draws // max(kept, 1)
+        out[:, :kept], revealed = out[:, evenly], revealed[:, evenly]
         if kept:
-            out[:, :kept] = out[:, :: draws // kept][:, :kept]
             given = effort + given * following.draws / draws
         plan, effort = following, given
     return Sample(revealed, Diagnostics(*(values[:ages] for values in found)), iterations, out)
@@ -199,9 +202,8 @@ def _plan_round(
         growth = np.minimum(pilot.draws / sampling.draws / reached, _MOST_GROWTH)
         return 0, _spread(effort * growth, ages)
     # Draws that came near are thinned, and only the rest are drawn anew.
-    stride = max(2, round(1 / reached.min()))
-    kept = sampling.draws // stride if stride <= _WIDEST_STRIDE else 0
-    share = kept / sampling.draws
+    share = min(reached.min(), _MOST_KEPT) if reached.min() > _LEAST_KEPT else 0
+    kept = int(share * sampling.draws)
     growth = np.clip((1 - share) / (reached - share**2), 1, _MOST_GROWTH)
     return kept, _spread(effort * growth, ages)
 
