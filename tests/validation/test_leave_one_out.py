@@ -78,6 +78,18 @@ def test_a_date_that_alone_fixes_the_curve_is_refitted(calendar_dates):
     assert "importance" in set(found["method"])
 
 
+def test_a_lucky_estimate_of_k_does_not_spare_that_date_its_refit(calendar_dates, monkeypatch):
+    from arviz_stats.base import array_stats
+
+    smooth = array_stats.psislw
+    monkeypatch.setattr(array_stats, "psislw", lambda *a, **kw: (smooth(*a, **kw)[0], 0.55))
+    dates = calendar_dates(DEPTHS[1:8], AGES[1:8], np.where(DEPTHS == 40, 2.0, 80.0)[1:8])
+    model = ad.Bacon(thick=10, acc_mean=12, normal=True)
+    tried = importance.reweight(ad.fit(dates, model, seed=1, progress=False), model, DEPTHS[1:8])
+    trusted = {one.row for one in tried if one.prediction}
+    assert 3 not in trusted and 2 in trusted
+
+
 def test_the_common_density_is_normalised_and_ignores_the_dates_own_priors():
     measured = np.linspace(-20_000, 30_000, 2001)
     table = pd.DataFrame({"id": "", "depth": np.arange(2001), "age": measured, "error": 40.0})

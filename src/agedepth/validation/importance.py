@@ -31,6 +31,9 @@ from agedepth.validation.refits import (
 
 PARETO_K_LIMIT = 0.7
 _FEWEST_EFFECTIVE_DRAWS = 100
+# The estimate of k has an sd of about 0.1, so it now and then passes a date whose k is near 1.
+# That date's log likelihood has a variance of at least k**2 / 2, which is known far more closely.
+_SURELY_LOW_K, _MOST_VARIANCE = 0.45, 0.35
 
 
 class Reweighted(NamedTuple):
@@ -73,7 +76,7 @@ def reweight(chronology: Chronology, model: Model, positions: Floats) -> Iterato
         log_weights = log_weights - np.logaddexp.reduce(log_weights)
         weights, score = np.exp(log_weights), np.logaddexp.reduce(log_weights + common[row])
         reliable = (
-            k < PARETO_K_LIMIT
+            k < (PARETO_K_LIMIT if own[row].var() < _MOST_VARIANCE else _SURELY_LOW_K)
             and efficiency / (weights @ weights) > _FEWEST_EFFECTIVE_DRAWS
             and np.abs(change).max() < PRIOR_TOLERANCE
             and np.isfinite(score)
