@@ -9,10 +9,9 @@ from scipy import stats
 import agedepth as ad
 from agedepth.evidence.scatter import OUTLIER_SCALE
 from agedepth.inference import log_rates
-from agedepth.inference.chains import Hidden, Run, sample_until_converged
 from agedepth.inference.log_rates_state import EXPONENT, LEVEL_SD, LOG_AMPLITUDE, REGIME
-from agedepth.inference.moves import Places
 from agedepth.inference.power_law import EXPONENTS, Field, covariance
+from agedepth.inference.schedule import Round
 from agedepth.models import auto_prior as hyper
 from agedepth.models import survey
 from agedepth.models.auto_setup import Setup
@@ -33,6 +32,14 @@ def draw_noise(rng, lengths, exponent):
     return rng.multivariate_normal(np.zeros(len(lengths)), spread, method="eigh")
 
 
+def explore(setup, seed, draws, repeats):
+    """The states of one long chain, which makes each move so many times a draw."""
+    rng, out = np.random.default_rng(seed), np.empty((draws, setup.row_size))
+    plan = Round(repeats, 200, draws, first=True)
+    log_rates.advance(setup.target, *setup.start(rng), rng, plan.sweeps(0, plan.length), out)
+    return setup.states(out)
+
+
 def test_with_no_dates_the_sampler_returns_its_prior(calendar_dates, monkeypatch):
     monkeypatch.setattr(hyper, "GAPS_EXPECTED", 1.0)
     depths = np.array([0, 3, 20, 41, 60, 100.0])
@@ -41,14 +48,7 @@ def test_with_no_dates_the_sampler_returns_its_prior(calendar_dates, monkeypatch
     tables = setup.target.tables.log_likelihood.reshape(len(hyper.REGIMES), len(depths), -1)
     tables[:, 1:] = 0
     tables[:, 0] = tables[0, 0]  # The top's prior is flat, so one date must hold it.
-    run = Run(ad.Sampling(draws=6000), 1, None, lambda doing, share: None)
-    chains = [
-        partial(log_rates.advance, setup.target, *setup.start(g), g) for g in run.generators(4)
-    ]
-    nodes = len(setup.coarse.level)
-    workload = log_rates.workload(setup.target, Places(np.arange(nodes), np.zeros(nodes)))
-    hidden = Hidden(setup.row_size, lambda recorded: recorded[..., : nodes + 2])
-    state = setup.states(sample_until_converged(chains, nodes, 2, workload, run, hidden).states)
+    state = explore(setup, 1, 30_000, np.full(setup.move_count, 12))
 
     density = normalised(np.exp(hyper.AMPLITUDE_LOG_DENSITY))
     mean = density @ hyper.LOG_AMPLITUDES
@@ -75,6 +75,34 @@ def test_with_no_dates_the_sampler_returns_its_prior(calendar_dates, monkeypatch
     assert (hiatus.mean(), hiatus.std()) == pytest.approx((300, 150), rel=0.05)
     deposit = setup.coarse.thickness * np.exp(state.log_rate)
     np.testing.assert_allclose(np.diff(state.ages), deposit + state.gap, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "depths", "ages"),
+    [
+        (0, [0, 20, 45, 55, 80, 100], [0, 400, 1200, 800, 1600, 2000]),
+        (0, [0, 0, 50, 90, 100], [0, 300, 1100, 2200, 1900]),
+        (1, [0, 40, 65, 100], [0, 300, 1500, 1800]),
+        (2, [0, 10, 60, 70, 100], [0, 100, 2000, 2100, 2400]),
+    ],
+    ids=["rivals", "rivals at the ends", "landing", "hop"],
+)
+def test_jumps_leave_the_posterior_as_it_is(calendar_dates, monkeypatch, kind, depths, ages):
+    """They are made so often here that a wrong Hastings factor would outweigh the other moves."""
+    monkeypatch.setattr(hyper, "GAPS_EXPECTED", 1.0)
+    setup = Setup(pose([calendar_dates(depths, np.add(ages, 5000), 50)], ad.Section(), None))
+    target = setup.target
+    jumps = len(target.moves.nodes) + np.flatnonzero(target.others[:, 0] == log_rates._JUMP)
+    tested = jumps[target.jumps.about[:, 0] == kind]
+    assert tested.size
+    repeats = np.full(setup.move_count, 3)
+    repeats[jumps] = 0
+    plain = explore(setup, 1, 10_000, repeats)
+    repeats[tested] = 40
+    jumping = explore(setup, 2, 10_000, repeats)
+    for level, age in zip([0.25, 0.75], np.quantile(plain.ages, [0.25, 0.75], axis=0), strict=True):
+        assert (jumping.ages < age).mean(axis=0) == pytest.approx(level, abs=0.05)
+    assert (jumping.gap > 0).mean(axis=0) == pytest.approx((plain.gap > 0).mean(axis=0), abs=0.04)
 
 
 def test_the_amplitude_is_the_spread_between_adjacent_fifths():

@@ -6,6 +6,7 @@ from agedepth.inference import log_rates_moves as proposals
 from agedepth.inference.compiling import helper, kernel, uncounted
 from agedepth.inference.links import propose_linked, record, refresh, settle, weigh
 from agedepth.inference.log_rates_ends import reach_end
+from agedepth.inference.log_rates_jumps import propose_jump
 from agedepth.inference.log_rates_state import (
     EXPONENT,
     LEVEL_SD,
@@ -26,19 +27,20 @@ from agedepth.inference.moves import Places, aim, draw_step, next_step, propose,
 from agedepth.inference.schedule import Sweeps, Workload
 from agedepth.units import Floats, Ints
 
-_GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _TRADE, _ERRORS, _END = range(10)
+_GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _TRADE, _ERRORS, _END, _JUMP = range(11)
 _BROAD_MODES = 2
 _GAP_REACH = 5
 _AIMED_SHARE = 0.2
 WATCHED_PARAMETERS = 2
 
 
-def plan_other_moves(deposits: Ints, modes: int) -> Ints:
+def plan_other_moves(deposits: Ints, modes: int, jumps: int) -> Ints:
     """The moves beside the tents, each as its kind and what it acts on."""
     broad = min(modes, _BROAD_MODES)
     return np.array(
         [
             *((_GAP, cell) for cell in deposits),
+            *((_JUMP, jump) for jump in range(jumps)),
             *((_MODE, mode) for mode in range(broad)),
             *((_AMPLITUDE, kept) for kept in sorted({0, broad, modes // 2, modes})),
             (_DETAIL, 0),
@@ -57,14 +59,17 @@ def workload(target: Target, probes: Places) -> Workload:
     cells, ages = len(target.cells.share), len(probes.cell)
     tents = workload_of(target.moves, target.first_date, probes)
     kind, subject = target.others.T
-    begin = np.searchsorted(probes.cell, subject, "left")
-    end = np.maximum(np.searchsorted(probes.cell, subject, "right"), begin + 1)
+    top, base = subject.copy(), subject + 1
+    top[kind == _JUMP], base[kind == _JUMP] = target.pinned[target.jumps.about[:, 1:3]].T
+    begin = np.searchsorted(probes.cell, top).clip(max=ages - 1)
+    end = np.maximum(np.searchsorted(probes.cell, base), begin + 1)
     whole = 2 + (cells + len(target.dated.cell)) / 12 + cells**2 / 400
-    local = np.isin(kind, [_GAP, _END])
+    local = np.isin(kind, [_GAP, _JUMP, _END])
+    cheap = np.isin(kind, [_GAP, _JUMP, _TRADE, _ERRORS])
     return Workload(
         np.append(tents.begin, np.where(local, begin, ages)),
         np.append(tents.end, np.where(local, end, ages + WATCHED_PARAMETERS)),
-        np.append(1.5 * tents.cost, np.where(np.isin(kind, [_GAP, _TRADE, _ERRORS]), 1.5, whole)),
+        np.append(1.5 * tents.cost, np.where(cheap, 1.5, whole)),
     )
 
 
@@ -128,7 +133,13 @@ def _advance(
             else:
                 kind, subject = target.others[move - tents, 0], target.others[move - tents, 1]
                 choice, uniform, normal = rng.random(), rng.random(), rng.standard_normal()
-                if kind != _GAP:
+                if kind == _JUMP:
+                    log_ratio, top, base = propose_jump(target, now, new, subject, uniform, normal)
+                elif kind == _GAP:
+                    log_ratio, top, base = _propose_gap(
+                        target, now, new, subject, choice, uniform, normal
+                    )
+                else:
                     log_ratio, refit = _propose_whole(
                         target, now, new, kind, subject, size, choice, uniform, normal
                     )
@@ -137,9 +148,6 @@ def _advance(
                         tuning = 0.0 if kind == _NUDGE and log_ratio == -np.inf else gain
                         steps[move] = next_step(steps[move], accepted, tuning)
                     continue
-                log_ratio, top, base = _propose_gap(
-                    target, now, new, subject, choice, uniform, normal
-                )
                 leap = True
             accepted = _judge_part(target, now, new, top, base, log_ratio, threshold)
             if not leap:

@@ -90,9 +90,16 @@ def squeeze_in_gap(
     target: Target, now: Values, new: Values, cell: int, top: int, base: int, normal: float
 ) -> float:
     """Open or close a gap, with the time taken from or given to the deposits around it."""
-    prior, share = target.hyperprior, target.cells.share
-    log_ratio = _toggle_gap(prior, now, new, cell, normal)
-    deposit = 0.0
+    log_ratio = _toggle_gap(target.hyperprior, now, new, cell, normal)
+    return log_ratio + squeeze_deposits(target, now, new, cell, top, base)
+
+
+@helper
+def squeeze_deposits(
+    target: Target, now: Values, new: Values, cell: int, top: int, base: int
+) -> float:
+    """After a change to a cell's gap, scale the deposits around it to keep their ends' ages."""
+    share, deposit = target.cells.share, 0.0
     for other in range(top, base):
         deposit += (now.ages[other + 1] - now.ages[other] - now.gap[other]) * (share[other] > 0)
     factor = 1 - (new.gap[cell] - now.gap[cell]) / deposit
@@ -106,7 +113,7 @@ def squeeze_in_gap(
             duration *= factor
         if other + 1 < base:
             new.ages[other + 1] = new.ages[other] + duration + new.gap[other]
-    return log_ratio - shift
+    return -shift
 
 
 @helper

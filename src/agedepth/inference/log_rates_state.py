@@ -53,6 +53,15 @@ class Hyperprior(NamedTuple):
     youngest: float
 
 
+class Jumps(NamedTuple):
+    """Each jump's kind, its first and last entry of `pinned`, and two of the rough dates here."""
+
+    about: Ints
+    dated: Places
+    centre: Floats
+    spread: Floats
+
+
 class Target(NamedTuple):
     """The posterior, and the plan for exploring it. Tables have a row a date, regime by regime."""
 
@@ -64,6 +73,7 @@ class Target(NamedTuple):
     first_date: Ints
     pinned: Ints  # the nodes that dates depend on, and the ends of zones
     moves: Moves
+    jumps: Jumps
     others: Ints  # (move, 2): the kind of each further move, and what it acts on
     near_end: NDArray[np.int8]  # -1 or 1 if few dates lie above or below the cell
     pull: Floats  # how much each cell's duration adds to the dates' weighted mean age

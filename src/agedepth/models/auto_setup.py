@@ -9,6 +9,7 @@ from agedepth.errors import InputError
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.scatter import ScatteredDates
 from agedepth.inference import log_rates
+from agedepth.inference.log_rates_jumps import plan_jumps
 from agedepth.inference.log_rates_state import (
     EXPONENT,
     LOG_AMPLITUDE,
@@ -176,6 +177,8 @@ class Setup:
         weight = (self.slope * mesh.thickness[guided.cell] / spread) ** 2
         above = np.searchsorted(guided.cell + guided.fraction, np.arange(count) + 0.5)
         near_end = np.where(above <= 2, -1, np.where(len(spread) - above <= 2, 1, 0))
+        pinned = np.union1d(pinned_nodes(dated, mesh.ends), self.linker.nodes)
+        jumps = plan_jumps(guided, self.levels, centre, spread, pinned)
         return Target(
             self._cells(),
             noise,
@@ -183,9 +186,10 @@ class Setup:
             self.linker.unlinked(self._tables()),
             dated,
             first_date,
-            np.union1d(pinned_nodes(dated, mesh.ends), self.linker.nodes),
+            pinned,
             plan_moves(guided, centre, spread, weight, mesh.ends, smoothness=0),
-            log_rates.plan_other_moves(mesh.deposits, len(noise.analysis)),
+            jumps,
+            log_rates.plan_other_moves(mesh.deposits, len(noise.analysis), len(jumps.about)),
             near_end.astype(np.int8),
             *self._trend_weights(guided, spread),
             float(max(self.slope * self.span, np.ptp(centre)) / 2 + np.median(spread)),
@@ -213,8 +217,12 @@ class Setup:
         now.hyper[[LOG_AMPLITUDE, EXPONENT]] = rng.uniform(-1, 0), rng.integers(len(EXPONENTS) // 2)
         fixed = len(self.step_places)
         now.step_place[:fixed], now.step_size[:fixed] = self.step_places, rng.normal(0, 0.1, fixed)
-        moves = len(target.moves.nodes) + len(target.others) + self.linker.move_count
-        return now, new, np.full(moves, 0.2)
+        return now, new, np.full(self.move_count, 0.2)
+
+    @property
+    def move_count(self) -> int:
+        """The tents, the other moves, and those of the links."""
+        return len(self.target.moves.nodes) + len(self.target.others) + self.linker.move_count
 
     @cached_property
     def _guided(self) -> Places:
