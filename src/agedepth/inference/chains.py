@@ -24,9 +24,9 @@ MAX_VALUES = 200_000_000
 # Sampling goes on past the limits, so that they also hold between the depths that are checked.
 _R_HAT_AIM = 1.008
 _ESS_AIM = 1250
-_ESS_PLAN = 1600
+_ESS_PLAN = 1500
 _LEAST_KEPT, _MOST_KEPT = 0.2, 0.8  # shares of the draws, when a round is added to the last
-_MOST_GROWTH = 12
+_MOST_GROWTH = 8  # a round that falls short is partly kept, but one that overshoots is waste
 _PARAMETER_LENIENCY = 3  # the promise is for ages; a parameter needs a third as many draws
 _LOCAL_SHARE = 3
 
@@ -80,10 +80,17 @@ class Run:
 
 
 class Hidden(NamedTuple):
-    """For chains whose recorded states are not yet ages: their length, and what they lead to."""
+    """For chains whose recorded states are not yet ages.
+
+    Attributes:
+        row_size: The length of a state.
+        reveal: Gives the rows of ages and parameters that states lead to.
+        glance: Quickly estimates the diagnostics of those rows. It only plans the next round.
+    """
 
     row_size: int
     reveal: Callable[[Floats], Floats]
+    glance: Callable[[Floats], Diagnostics] | None = None
 
 
 class Sample(NamedTuple):
@@ -144,53 +151,57 @@ def sample_until_converged(
             f"max_iterations = {bound} is too few to warm up and keep {draws:,} draws. "
             f"Give at least {ceil(_LEAST_SWEEPS_A_DRAW * draws):,}."
         )
-    row_size, reveal = hidden or (ages + parameters, np.asarray)
+    row_size, reveal, glance = hidden or (ages + parameters, np.asarray, None)
     sweeps_left = bound or _MOST_SWEEPS
     work_left = np.inf if bound else max(_WORK_BOUND, 30_000 * workload.cost.sum())
     leniency = np.repeat([1, _PARAMETER_LENIENCY], [ages, parameters])
+
+    def judge(found: Diagnostics) -> Diagnostics:
+        r_hat, bulk, tail = found
+        return Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
+
+    def finished(found: Diagnostics) -> bool:
+        enough = run.sampling.too_few_draws or _meets(judge(found), _R_HAT_AIM, _ESS_AIM)
+        return enough and not plan.first
+
     share = min(1, sweeps_left / (2 * _PILOT_THINNING * (_WARM_UP_DRAWS + _PILOT_DRAWS)))
     lengths = int(share * _WARM_UP_DRAWS), int(share * _PILOT_DRAWS)
     plan = Round(np.full(len(workload.cost), _PILOT_THINNING), *lengths, first=True)
     out = np.empty((len(chains), plan.draws, row_size))
-    revealed = np.empty((len(chains), 0, ages + parameters))
-    effort = np.full(ages + parameters, float(_PILOT_THINNING))
-    iterations, too_few = 0, run.sampling.too_few_draws
+    spent = np.full(ages + parameters, float(_PILOT_THINNING * plan.draws))
+    iterations = 0
     while True:
         _run_round(chains, plan, out[:, -plan.draws :], plan.work(workload), run)
         iterations += plan.length
         work_left -= plan.work(workload)
-        revealed = np.concatenate([revealed, reveal(out[:, -plan.draws :])], axis=1)
-        r_hat, bulk, tail = found = diagnose(revealed)
-        judged = Diagnostics(1 + (r_hat - 1) / leniency, bulk * leniency, tail * leniency)
-        if not plan.first and (too_few or _meets(judged, _R_HAT_AIM, _ESS_AIM)):
-            break
-        kept, needed = _plan_round(judged, effort, plan if plan.first else None, run.sampling, ages)
+        if glance is None or finished(found := glance(out)):
+            found = diagnose(revealed := reveal(out))
+            if finished(found):
+                break
+        kept, needed = _plan_round(judge(found), spent, out.shape[1], run.sampling, ages)
         following = _affordable(needed, workload, draws - kept, sweeps_left - iterations, work_left)
         cut_short = following.thinning < repeats_for(needed, workload).max()
-        if plan.first:
-            out = np.empty((len(chains), draws, row_size))
-        elif iterations + following.length > sweeps_left or (
-            cut_short and following.thinning <= plan.thinning
-        ):
+        stalled = cut_short and following.thinning <= plan.thinning
+        if not plan.first and (stalled or iterations + following.length > sweeps_left):
+            found = diagnose(revealed := reveal(out))
             break
+        staying = out[:, np.arange(kept) * out.shape[1] // max(kept, 1)]
+        out = np.empty((len(chains), draws, row_size)) if plan.first else out
+        out[:, :kept] = staying
         given = np.ceil(np.minimum(needed, 2 * following.thinning))
-        evenly = np.arange(kept) * draws // max(kept, 1)
-        out[:, :kept], revealed = out[:, evenly], revealed[:, evenly]
-        if kept:
-            given = effort + given * following.draws / draws
-        plan, effort = following, given
+        plan, spent = following, spent * (kept > 0) + given * following.draws
     return Sample(revealed, Diagnostics(*(values[:ages] for values in found)), iterations, out)
 
 
 def _plan_round(
-    judged: Diagnostics, effort: Floats, pilot: Round | None, sampling: Sampling, ages: int
+    judged: Diagnostics, spent: Floats, held: int, sampling: Sampling, ages: int
 ) -> tuple[int, Floats]:
     """How many of the draws so far stay, and the sweeps a draw that each quantity needs next.
 
     Args:
         judged: The diagnostics of those draws.
-        effort: The sweeps a draw that they had.
-        pilot: Their round, if it was the first, whose draws never stay.
+        spent: The sweeps that they took, for each quantity.
+        held: How many they are.
         sampling: What is wanted in the end.
         ages: How many of the quantities are ages.
     """
@@ -198,14 +209,13 @@ def _plan_round(
     explained = 4 * sampling.chains / np.maximum(judged.r_hat - 1, 1e-9)
     ess = np.minimum.reduce([judged.ess_bulk, judged.ess_tail, explained])
     reached = ess / min(_ESS_PLAN, 0.9 * sampling.chains * sampling.draws)
-    if pilot:
-        growth = np.minimum(pilot.draws / sampling.draws / reached, _MOST_GROWTH)
-        return 0, _spread(effort * growth, ages)
     # Draws that came near are thinned, and only the rest are drawn anew.
-    share = min(reached.min(), _MOST_KEPT) if reached.min() > _LEAST_KEPT else 0
-    kept = int(share * sampling.draws)
-    growth = np.clip((1 - share) / (reached - share**2), 1, _MOST_GROWTH)
-    return kept, _spread(effort * growth, ages)
+    earned = min(reached.min(), _MOST_KEPT) if reached.min() > _LEAST_KEPT else 0
+    kept = min(int(earned * sampling.draws), held)
+    new = 1 - kept / sampling.draws
+    # The variance of the pooled mean is that of each part, weighted by the square of its share.
+    growth = np.clip(new**2 / (reached - (1 - new) ** 2), new, _MOST_GROWTH)
+    return kept, _spread(spent * growth / (sampling.draws - kept), ages)
 
 
 def _spread(effort: Floats, ages: int) -> Floats:

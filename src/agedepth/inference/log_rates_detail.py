@@ -10,7 +10,7 @@ from agedepth.units import Floats, Ints
 def fill_in(
     ages: Floats,
     gaps: Floats,
-    noise: Floats,
+    rates: Floats,
     steps: tuple[Floats, Floats],
     gap_places: Floats,
     edges: Floats,
@@ -22,24 +22,28 @@ def fill_in(
     Args:
         ages: (draw, node).
         gaps: (draw, interval).
-        noise: (draw, fine cell): log rates without the steps, up to a constant in each interval.
-        steps: The place and the size of each step, as (draw, step).
+        rates: (draw, fine cell): without the steps, and up to a factor in each interval.
+        steps: The place and the factor of each step, as (draw, step).
         gap_places: (draw, interval): uniform numbers.
         edges: Where the fine nodes lie.
         first_cell: The first fine cell of each interval, and then the number of cells.
         out: (draw, fine node), for the ages.
     """
-    places, sizes = steps
+    places, factors = steps
+    middles, rate = (edges[:-1] + edges[1:]) / 2, np.empty(rates.shape[1])
     for draw in range(len(ages)):
+        for cell in range(len(rate)):
+            rate[cell] = rates[draw, cell]
+        for step in range(places.shape[1]):
+            if factors[draw, step] != 1:
+                for cell in range(len(rate)):
+                    rate[cell] *= factors[draw, step] if places[draw, step] < middles[cell] else 1.0
         for interval in range(len(first_cell) - 1):
             begin, end = first_cell[interval], first_cell[interval + 1]
             total = 0.0
             for cell in range(begin, end):
                 out[draw, cell] = total
-                log_rate, middle = noise[draw, cell], (edges[cell] + edges[cell + 1]) / 2
-                for step in range(places.shape[1]):
-                    log_rate += sizes[draw, step] * (places[draw, step] < middle)
-                total += np.exp(log_rate)
+                total += rate[cell]
             gap = gaps[draw, interval]
             scale = (ages[draw, interval + 1] - ages[draw, interval] - gap) / total
             after_gap = begin + gap_places[draw, interval] * (end - begin)

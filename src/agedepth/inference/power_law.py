@@ -97,12 +97,13 @@ class Field:
         steps = np.diff(self._mean, axis=0)
         within = np.eye(len(self.lengths)) - self._mean[self.interval]
         same_interval = self.interval[:, None] == self.interval  # makes the matrix invertible
-        result = rng.standard_normal((len(means), len(self.lengths)))
+        result = np.empty((len(means), len(self.lengths)))
         for index in np.unique(exponent):
             fine, rows = self._covariances[index], exponent == index
             cross = steps @ fine @ within.T
             gain = cho_solve(cho_factor(steps @ fine @ steps.T), cross)
             left = np.linalg.cholesky(within @ fine @ within.T - cross.T @ gain + same_interval)
-            noise = amplitude[rows, None] * (result[rows] @ left.T)
-            result[rows] = np.diff(means[rows], axis=1) @ gain + noise
+            noise = rng.standard_normal((rows.sum(), len(left)), np.float32)
+            noise = noise @ left.T.astype(np.float32)  # twice as fast, and ample for noise
+            result[rows] = np.diff(means[rows], axis=1) @ gain + amplitude[rows, None] * noise
         return result

@@ -6,6 +6,7 @@ import numpy as np
 
 from agedepth.inference import log_rates
 from agedepth.inference.chains import Hidden, Run, sample_until_converged
+from agedepth.inference.diagnostics import Diagnostics, diagnose
 from agedepth.inference.log_rates_detail import fill_in
 from agedepth.inference.log_rates_state import EXPONENT, LOG_AMPLITUDE, Values
 from agedepth.models import survey
@@ -27,10 +28,8 @@ def sample_dates(problem: Problem, run: Run) -> Draws:
     detail_rng, prior_rng = run.generators(2, purpose=1)
     grid = setup.fine.grid(problem)
     probes, coarse_probes = setup.fine.probes(grid), setup.coarse.probes(grid)
-    watched, workload = (
-        log_rates.WATCHED_PARAMETERS,
-        log_rates.workload(setup.target, coarse_probes),
-    )
+    watched = log_rates.WATCHED_PARAMETERS
+    workload = log_rates.workload(setup.target, coarse_probes)
 
     def reveal(recorded: Floats) -> Floats:
         states = setup.states(recorded)
@@ -38,13 +37,22 @@ def sample_dates(problem: Problem, run: Run) -> Draws:
         rows = np.hstack([ages, states.hyper[:, :watched], setup.unknowns(recorded)])
         return rows.reshape(*recorded.shape[:2], -1)
 
+    def glance(recorded: Floats) -> Diagnostics:
+        """Each depth takes the diagnostics of the nearest node, which needs no detail drawn."""
+        states = setup.states(recorded)
+        rows = np.hstack([states.ages, states.hyper[:, :watched], setup.unknowns(recorded)])
+        nearest = coarse_probes.cell + (coarse_probes.fraction > 0.5)
+        columns = np.append(nearest, np.arange(states.ages.shape[1], rows.shape[1]))
+        found = diagnose(rows.reshape(*recorded.shape[:2], -1))
+        return Diagnostics._make(values[columns] for values in found)
+
     sample = sample_until_converged(
         chains,
         len(probes.cell),
         watched + len(setup.joint.unknowns),
         setup.linker.workload(workload, coarse_probes, len(probes.cell) + watched),
         run,
-        Hidden(setup.row_size, reveal),
+        Hidden(setup.row_size, reveal, glance),
     )
     assert sample.states is not None
     ensemble, diagnostics = setup.fine.gather(grid, sample)
@@ -66,19 +74,19 @@ def sample_dates(problem: Problem, run: Run) -> Draws:
 
 
 def _fine_ages(setup: Setup, states: Values, rng: np.random.Generator) -> Floats:
-    noise = np.zeros((len(states.ages), len(setup.fine.thickness)))
-    noise[:, setup.fine.deposits] = setup.field.detail(
+    noise = setup.field.detail(
         (states.log_rate - states.effect)[:, setup.coarse.deposits],
         np.exp(states.hyper[:, LOG_AMPLITUDE]),
         states.hyper[:, EXPONENT].astype(int),
         rng,
     )
-    ages = np.empty((len(noise), noise.shape[1] + 1))
+    ages = np.empty((len(noise), len(setup.fine.level)))
+    hiatuses = setup.fine.jump_cells - np.arange(len(setup.fine.jump_cells))
     fill_in(
         states.ages,
         states.gap,
-        noise,
-        (states.step_place, states.step_size),
+        np.exp(np.insert(noise, hiatuses, 0, axis=1) if hiatuses.size else noise),
+        (states.step_place, np.exp(states.step_size)),
         rng.random(states.gap.shape),
         setup.edges(setup.fine),
         setup.first_fine_cell,

@@ -25,6 +25,7 @@ from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.result import Parameter
 from agedepth.units import Floats
 
+_WHERE, _SIZES = ("top", "base", "probability"), ("median", "lo95", "hi95")
 _REPORTED = 0.5
 _LISTED = 0.2
 _WIDEST_RUN = 4
@@ -112,20 +113,19 @@ class Findings:
         for step in range(len(self.setup.step_places), self.setup.step_count):
             cell = np.searchsorted(edges, states.step_place[:, step]).clip(1, len(edges) - 1) - 1
             changes[np.arange(len(cell)), cell] += states.step_size[:, step]
-        found = {
-            "gaps": self._stretches(states.gap, 0),
-            "rate_changes": self._stretches(changes, _NOTABLE_STEP),
+        kinds = {
+            "gaps": ("duration", self._stretches(states.gap, 0)),
+            "rate_changes": ("slowing", self._stretches(changes, _NOTABLE_STEP)),
         }
-        sizes = ["median", "lo95", "hi95"]
-        found["rate_changes"][sizes] = np.exp(found["rate_changes"][sizes])
-        names = {"gaps": "duration", "rate_changes": "slowing"}
+        slowing = kinds["rate_changes"][1][:, 3:]
+        np.exp(slowing, out=slowing)
         return {
-            name: table.rename(columns={size: f"{names[name]}_{size}" for size in sizes})
-            for name, table in found.items()
-            if len(table)
+            name: pd.DataFrame(rows, columns=[*_WHERE, *(f"{size}_{one}" for one in _SIZES)])
+            for name, (size, rows) in kinds.items()
+            if len(rows)
         }
 
-    def _stretches(self, sizes: Floats, least: float) -> pd.DataFrame:
+    def _stretches(self, sizes: Floats, least: float) -> Floats:
         """The shortest runs of cells that hold a feature in a good share of the draws."""
         section, level = self.setup.problem.section, self.setup.coarse.level
         left = (np.abs(sizes) > least).mean(axis=0)
@@ -146,17 +146,14 @@ class Findings:
                 ends = section.downward(section.with_slumps(level[[first, last + 1]]))
                 size = np.quantile(total[present], [0.5, 0.025, 0.975])
                 rows.append((first, *ends, present.mean(), *size))
-        columns = ["top", "base", "probability", "median", "lo95", "hi95"]
-        return pd.DataFrame([row[1:] for row in sorted(rows)], columns=columns, dtype=float)
+        return np.reshape([row[1:] for row in sorted(rows)], (-1, len(_WHERE + _SIZES)))
 
     def notes(self) -> list[str]:
         """What the user should know."""
         problem = self.setup.problem
         notes = []
         for name, table in self.tables.items():
-            for top, base, probability, size, *_ in table.query(
-                f"probability > {_REPORTED}"
-            ).values:
+            for top, base, probability, size, *_ in table[table["probability"] > _REPORTED].values:
                 ends = map(problem.describe, problem.section.downward([top, base]))
                 where = f"between {' and '.join(ends)} (probability {probability:.0%})"
                 notes.append(
