@@ -1,7 +1,7 @@
 """The default model's curves where cycles were detected."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -115,15 +115,11 @@ class CycleFit:
     ) -> tuple[list[Timeline], Floats, Floats]:
         """Each case's grids and rough probability, and the rough posterior of the regimes."""
         dates, youngest = self._dates(_REGIME_PRIOR), self.frame.problem.youngest * self.frame.myr
-        timelines, logs, regimes = [], [], []
+        timelines, logs, regimes, last = [], [], [], None
         for done, case in enumerate(cases):
             run.progress("Weighing readings of the cycles", done / len(cases))
-            layout, hair = case.reading.layout, self.frame.hair
-            top, base = (
-                self.frame.age_bounds(places, self.detection.ground.rates[0])
-                for places in (layout.edges[:-1] + hair / 2, layout.edges[1:] - hair / 2)
-            )
-            windows = solving.windows_around(top, base, layout.hiatuses, youngest)
+            top, base = self._bounds(case, last)
+            windows = solving.windows_around(top, base, case.reading.layout.hiatuses, youngest)
             timeline = Timeline(
                 case.chain, case.stretch, dates, case.gaps, windows, solving.ROUGH_CELLS
             )
@@ -132,6 +128,7 @@ class CycleFit:
             densities = self._densities(self.links.stand_ins, dated)
             joint = densities.sum(axis=1) + np.log(_REGIME_PRIOR)[:, None]
             timelines.append(timeline)
+            last = case, paths
             logs.append(rough.log_evidence + case.log_prior)
             regimes.append(softmax(joint, axis=0).mean(axis=1))
         weights = softmax(logs)
@@ -140,6 +137,18 @@ class CycleFit:
             weights,
             _PRIOR_KEPT * _REGIME_PRIOR + (1 - _PRIOR_KEPT) * weights @ regimes,
         )
+
+    def _bounds(self, case: Case, last: tuple[Case, Paths] | None) -> tuple[Floats, Floats]:
+        """Ages around those at the top and at the base of each block."""
+        if last is None or last[0].chain is not case.chain:
+            edges, hair = case.reading.layout.edges, self.frame.hair
+            bounds = partial(self.frame.age_bounds, slowest=self.detection.ground.rates[0])
+            return bounds(edges[:-1] + hair / 2), bounds(edges[1:] - hair / 2)
+        # The case before differed only in its stretch.
+        other, paths = last
+        reach = abs(case.stretch - other.stretch) * np.median(paths.duration.sum(axis=1))
+        top = paths.top + reach * np.resize([-1, 1], (len(paths.top), 1))
+        return top, top + paths.duration
 
     def _weighted(
         self,

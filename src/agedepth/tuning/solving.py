@@ -16,6 +16,7 @@ _CELLS_IN_AN_SD = 2.0
 _ROUGH_DRAWS = 500
 _MOST_ROUNDS = 10
 _MARGIN = 0.15
+_FEW = 0.02  # of the blocks
 PARTS = 3
 """The pieces of a block, each with its own rate."""
 
@@ -49,7 +50,7 @@ def closed_in(
         timeline, width = replace(timeline, windows=windows), np.ptp(windows.top, axis=0)
         spread = np.ptp(np.quantile(paths.top, [0.16, 0.84], axis=0), axis=0) / 2
         # Until the cells resolve them, the draws are as wide as the cells that they came from.
-        if not ((width < before / 2) & (spread * ROUGH_CELLS < 1.5 * before)).any():
+        if np.mean((width < before / 2) & (spread * ROUGH_CELLS < 1.5 * before)) < _FEW:
             break
     wanted = _CELLS_IN_AN_SD * np.quantile(width / spread, 0.9)
     affordable = _MOST_MASSES / (len(width) * len(timeline.chain.lattice.log_rate))

@@ -153,7 +153,7 @@ class Timeline:
             step, durations = top[1] - top[0], self._durations(block)
             if block:
                 mass, weights = self._ways(block, messages[-1].at_base)
-                at_top = weights.T @ mass
+                at_top = weights @ mass.T
             else:
                 at_top = np.outer(self.chain.start(), np.full(self.cells, step))
             for share, likelihood in self._dates_in[block]:
@@ -195,15 +195,20 @@ class Timeline:
     def _ways(self, block: int, above: Floats) -> tuple[Floats, Floats]:
         """The mass at a block's top by each way into it, and each way's weight to each state.
 
-        The ways are the states above with a gap, and then the same without one.
+        They are laid out as (cell, way) and (state, way). The ways are the states above with a
+        gap, and then the same without one.
         """
-        mass, gap = above.astype(float), self.gaps[block]
+        gap, states = self.gaps[block], len(above)
+        ways = states if gap.sure else 2 * states
+        mass, weights = np.empty((self.cells, ways)), np.empty((states, ways))
         top, base = self._edges(self.windows.top, block), self._edges(self.windows.base, block - 1)
-        reach = gap.weight.up_to(top - (base[1:, None] + base[:-1, None]) / 2)
-        across, weights = mass @ np.diff(reach), self.chain.after_break(block)
-        if gap.sure:
-            return across, weights
-        return np.vstack([across, mass]), np.vstack([weights, self.chain.onward(block)])
+        reach = gap.weight.up_to(top[:, None] - (base[1:] + base[:-1]) / 2)
+        mass[:, -states:] = above.T
+        mass[:, :states] = np.diff(reach, axis=0) @ mass[:, -states:]
+        weights[:, :states] = self.chain.after_break(block).T
+        if not gap.sure:
+            weights[:, states:] = self.chain.onward(block).T
+        return mass, weights
 
     def _places(self, window: Floats, block: int, ages: Floats) -> Floats:
         young, old = window[:, block]
@@ -232,7 +237,7 @@ class Timeline:
         above = self._forward[0][block - 1].at_base
         mass, weights = self._ways(block, above)
         places = self._places(self.windows.top, block, ages)
-        ways = choose(mass.T.copy(), weights.T.copy(), states, places, rng.random(len(ages)))
+        ways = choose(mass, weights, states, places, rng.random(len(ages)))
         gapped, gaps = ways < len(above), np.zeros(len(ages))
         weight = self.gaps[block].weight
         spans = ages[gapped, None] - self._edges(self.windows.base, block - 1)
