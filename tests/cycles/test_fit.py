@@ -20,6 +20,8 @@ def spans(chron, depths=DEPTHS):
 def test_cycles_give_right_and_far_narrower_durations(rock, tuned):
     assert tuned.converged
     assert tuned.verdict[0].startswith("Cycles detected")
+    assert "power-law" not in tuned.methods()
+    assert "Laskar, J." in tuned.methods()
     assert rock.holds(tuned.ages(DEPTHS), rock.true_age(DEPTHS))
     assert rock.holds(spans(tuned), np.diff(rock.true_age(DEPTHS)))
     alone = spans(rock.fit(records=[], depths=DEPTHS))
@@ -30,6 +32,7 @@ def test_cycles_give_right_and_far_narrower_durations(rock, tuned):
 def test_a_record_of_noise_leaves_the_dates_own_curves(rock):
     chron = rock.fit(records=[rock.record(where=lambda depth: 0)])
     assert chron.verdict[0].startswith("No cycles detected")
+    assert "power-law" in chron.methods()
     alone = rock.fit(records=[], depths=[0, 15.96])
     np.testing.assert_array_equal(chron.ages(DEPTHS), alone.ages(DEPTHS))
 

@@ -59,7 +59,7 @@ def _has_records(view: View) -> object:
 
 
 def _used_records(view: View) -> bool:
-    return bool({"solutions", "layer_rates"} & view.posterior.draws.tables.keys())
+    return view.posterior.draws.used_records
 
 
 def _evidence(view: View) -> Figure:

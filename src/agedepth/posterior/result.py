@@ -63,6 +63,11 @@ class Draws:
     results: Mapping[str, float] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
+    @property
+    def used_records(self) -> bool:
+        """Whether cycles shaped the curves. A record that failed the test for them did not."""
+        return bool({"solutions", "layer_rates"} & self.tables.keys())
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:

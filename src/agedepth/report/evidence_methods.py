@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from agedepth.evidence.cycles import Cycles
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.lead210 import LeadLikelihood
 from agedepth.models.auto_prior import LEAD
@@ -15,6 +17,7 @@ from agedepth.posterior.joining import SURFACE_ID
 from agedepth.posterior.problem import Problem
 from agedepth.radiocarbon.curve import citation_of
 from agedepth.report.wording import counted, series
+from agedepth.spectra import orbital_targets
 
 _CURVE_SPELLINGS = {"intcal": "IntCal", "shcal": "SHCal", "marine": "Marine"}
 _LAST_YEAR_OF_MAIN_CURVES = 0.0  # cal BP
@@ -48,6 +51,11 @@ def describe_evidence(problem: Problem, model: str, dates: pd.DataFrame) -> Iter
     if curves := list(_curves(problem, dates)):
         yield f"Radiocarbon dates were calibrated with {series(curves)}."
     yield from _offsets(problem)
+    if any(_has_our_targets(cycles) for cycles in problem.cycles):
+        yield (
+            "Target periods followed from the planets' secular frequencies (Laskar et al. 2004) "
+            "and the precession constant at that age (Malinverno and Meyers 2024)."
+        )
     given = problem.dates.table
     if groups := sorted(
         {name for text in given["systematic"] for name in json.loads(text or "{}")}
@@ -67,6 +75,13 @@ def describe_evidence(problem: Problem, model: str, dates: pd.DataFrame) -> Iter
             f"which {'varied by slice' if problem.lead.varying else 'was constant'}. The surface "
             f"was sampled in {problem.section.coring_year:g} CE."
         )
+
+
+def _has_our_targets(cycles: Cycles) -> bool:
+    """Those of `orbital_targets` are known by their eccentricity terms, the same at every age."""
+    ours = orbital_targets(0)
+    lasting = ours.frequency[np.array(ours.cycle) == "eccentricity"]
+    return cycles.targets is not None and bool(np.isin(lasting, cycles.targets.frequency).all())
 
 
 def _curves(problem: Problem, dates: pd.DataFrame) -> Iterator[str]:

@@ -35,7 +35,7 @@ def methods_paragraph(posterior: Posterior, dates: pd.DataFrame, calendar: Calen
     sentences = [
         f"The age-depth model was built with agedepth {posterior.version} from "
         f"{series(list_evidence(problem))}.",
-        *describe_model(posterior.model, problem),
+        *describe_model(posterior),
         *_parts(posterior),
         *verdict.cycles(posterior),
         *_section(problem),

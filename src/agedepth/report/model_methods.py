@@ -7,10 +7,15 @@ import numpy as np
 
 from agedepth.models import auto_prior
 from agedepth.posterior.problem import Problem
+from agedepth.posterior.result import Posterior
 from agedepth.report.wording import as_text, counted, series
 
 Record = Mapping[str, Any]
 
+_CYCLE_TEST = (
+    "Each record was tested for cycles at the target periods, with drifting amplitudes, against "
+    "autoregressive noise."
+)
 _CLAM_CURVES = {
     "interpolation": "linear interpolation",
     "polynomial": "polynomial regression of degree {smooth:g}",
@@ -36,8 +41,11 @@ _SHIFTS = {
 }
 
 
-def describe_model(model: Record, problem: Problem) -> Iterator[str]:
+def describe_model(posterior: Posterior) -> Iterator[str]:
     """Sentences on the model, from its saved settings."""
+    model, problem = posterior.model, posterior.problem
+    if model["name"] == "auto" and posterior.draws.used_records:
+        return _auto_with_cycles(model, problem)
     return _DESCRIBERS.get(model["name"], _any_model)(model, problem)
 
 
@@ -53,7 +61,6 @@ def _any_model(model: Record, problem: Problem) -> Iterator[str]:
 
 def _auto(model: Record, problem: Problem) -> Iterator[str]:
     amplitude = np.exp(auto_prior.LOG_AMPLITUDES[auto_prior.AMPLITUDE_LOG_DENSITY.argmax()])
-    scatter = [regime[0] for regime in auto_prior.REGIMES]
     yield (
         "We used its default Bayesian model, in which the logarithm of the accumulation rate "
         "varies as power-law noise whose amplitude and smoothness are inferred, with possible "
@@ -62,16 +69,32 @@ def _auto(model: Record, problem: Problem) -> Iterator[str]:
     yield (
         f"The priors were the built-in ones: a lognormal amplitude (median {amplitude:.1g}), "
         f"{auto_prior.STEPS_EXPECTED:g} abrupt changes and {auto_prior.GAPS_EXPECTED:g} undeclared "
-        "gaps expected in the section, a heavy-tailed outlier mixture on each date, and a common "
-        f"factor of {min(scatter):g} to {max(scatter):g} on the stated errors."
+        f"gaps expected in the section, {_auto_errors()}."
     )
     if problem.cycles:
-        low, high = model.get("rates") or (None, None)
-        within = f", at rates of {low:g} to {high:g} m/Myr" if low else ""
-        yield (
-            "Each record was tested for cycles at the target periods, with drifting amplitudes, "
-            f"against autoregressive noise{within}; where they were used, they set the rate."
-        )
+        yield _CYCLE_TEST
+
+
+def _auto_with_cycles(model: Record, problem: Problem) -> Iterator[str]:
+    yield (
+        "We used its default Bayesian model for cyclic records, in which the logarithm of the "
+        "accumulation rate is a Markov chain along the section, with an inferred roughness "
+        "and with possible abrupt changes, gaps, and stretches without cycles."
+    )
+    low, high = model.get("rates") or (None, None)
+    limits = f"cycles at rates of {low:g} to {high:g} m/Myr, " if low else ""
+    yield f"The priors were the built-in ones, with {limits}{_auto_errors()}."
+    if model.get("find_hiatuses"):
+        yield "Undeclared hiatuses were sought by the breaks that they leave in the cycles' phases."
+    yield _CYCLE_TEST
+
+
+def _auto_errors() -> str:
+    scatter = [regime[0] for regime in auto_prior.REGIMES]
+    return (
+        "a heavy-tailed outlier mixture on each date, and a common factor of "
+        f"{min(scatter):g} to {max(scatter):g} on the stated errors"
+    )
 
 
 def _bacon(model: Record, problem: Problem) -> Iterator[str]:

@@ -25,6 +25,11 @@ REFERENCES = {
     "0–55,000 years cal BP. Radiocarbon 62. doi:10.1017/RDC.2020.59",
     "Hua et al. 2013": "Hua, Q., Barbetti, M. and Rakowski, A. Z. (2013). Atmospheric radiocarbon "
     "for the period 1950–2010. Radiocarbon 55(4).",
+    "Laskar et al. 2004": "Laskar, J. et al. (2004). A long-term numerical solution for the "
+    "insolation quantities of the Earth. Astronomy & Astrophysics 428, 261–285.",
+    "Malinverno and Meyers 2024": "Malinverno, A. and Meyers, S. R. (2024). Bayesian estimation of "
+    "past astronomical frequencies, lunar distance, and length of day from sediment cycles. "
+    "Geochemistry, Geophysics, Geosystems 25.",
     "Reimer et al. 2013": "Reimer, P. J. et al. (2013). IntCal13 and Marine13 radiocarbon age "
     "calibration curves 0–50,000 years cal BP. Radiocarbon 55(4). doi:10.2458/azu_js_rc.55.16947",
     "Reimer et al. 2020": "Reimer, P. J. et al. (2020). The IntCal20 Northern Hemisphere "
