@@ -11,6 +11,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import agedepth as ad
+from agedepth.formats.export_pyleoclim import ensemble_series
+from agedepth.posterior.proxies import Proxy
+from agedepth.posterior.timescale import Timescale
 
 
 def test_an_ensemble_holds_whole_curves_from_every_chain(core):
@@ -93,6 +96,12 @@ def test_pyleoclim_gets_the_proxy_on_each_curve_and_understands_its_time(
         assert capsys.readouterr().out == ""
         in_bp = last.convert_time_unit("yr BP")
         assert_allclose(in_bp.time[np.argsort(in_bp.value)], curves[-1], atol=0.01)
+
+
+def test_pyleoclim_is_not_told_that_floating_ages_are_before_present():
+    proxy = Proxy("Ti", np.array([1.0, 2.0]), np.array([5.0, 6.0]))
+    ensemble = ensemble_series(proxy, np.array([[0.1, 0.2]]), Timescale("Ma", floating=True))
+    assert ensemble.series_list[0].time_unit == "Myr, floating"
 
 
 def test_arviz_takes_the_ages_and_the_parameters(core):
