@@ -53,9 +53,9 @@ def test_export_writes_the_depths_asked_for(command, core):
 def test_event_gives_ages_the_time_between_and_the_order(command, core):
     lines = command("event RUN 200 100")[1].splitlines()
     assert lines[:3] == [*map(repr, (core.event(200), core.event(100), core.interval(100, 200)))]
-    assert lines[3] == "Probability that 200 cm is older than 100 cm: 1.000"
+    assert lines[3] == "Probability that 200 cm is older than 100 cm: over 0.999"
     _, printed, said = command("event RUN 200 -1 --other RUN/cliff.nc")
-    assert printed.endswith(": 0.000\n")
+    assert printed.endswith(": under 0.001\n")
     assert "Warning: Ages beyond the modelled range" in said
 
 
@@ -77,6 +77,7 @@ def test_an_unconverged_chronology_gives_its_status(command, calendar_dates):
     ("line", "message"),
     [
         ("ages RUN s.csv --out s.csv --overwrite", "replace the input"),
+        ("calibrate s.csv --out s.csv --overwrite", "replace the input"),
         ("ages RUN s.csv --out t.xlsx", "as CSV"),
         ("ages RUN s.csv --read colum=2", "no setting"),
         ("ages nowhere s.csv", "no file"),

@@ -9,7 +9,6 @@ import typer
 from typer import Argument, Option
 
 from agedepth.cli import options
-from agedepth.cli.options import name_or_file, without_none
 from agedepth.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def calibrate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Calibrate radiocarbon dates, as in: agedepth calibrate 2450 30"""
-    from agedepth.formats.output import refuse_existing, write_csv
+    from agedepth.formats.output import refuse_existing, refuse_replacing, write_csv
 
     if unknown := [word for word in dates if re.match(r"--|-[^\d.]", word)]:
         raise InputError(f"There is no option {unknown[0]}. See: agedepth calibrate --help")
@@ -53,14 +52,11 @@ def calibrate(
         raise InputError("Give --f14c or --pmc, not both.")
     if plot and out and plot.resolve() == out.resolve():
         raise InputError("--plot and --out name the same file. Give each its own.")
-    refuse_existing(filter(None, [plot, out]), overwrite)
+    results = [path for path in (plot, out) if path]
+    refuse_replacing([Path(dates[0])], results)
+    refuse_existing(results, overwrite)
 
-    given = without_none(
-        curve=name_or_file(curve),
-        postbomb=name_or_file(postbomb),
-        delta_r=delta_r,
-        delta_std=delta_std,
-    )
+    given = options.curve_options(curve, postbomb, delta_r, delta_std)
     depths = None
     if len(dates) == 1 and (Path(dates[0]).exists() or re.search(r"[^\d\s.,±+/−-]", dates[0])):
         if f14c or pmc:

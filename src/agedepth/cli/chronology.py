@@ -137,10 +137,10 @@ def event(
         with _opened(other) if other else nullcontext(chronology) as core:
             name = f"{second:g} in {other}" if other else None
             last = core.event(second, thickness, name=name, **_scale(calendar, age_unit))
-            chance = first.probability_before(last)
+            chance = _in_words(first.probability_before(last))
             lines = [first, last, first.time_until(last)]
             typer.echo("\n".join(map(str, lines)))
-            typer.echo(f"Probability that {first.name} is older than {last.name}: {chance:.3f}")
+            typer.echo(f"Probability that {first.name} is older than {last.name}: {chance}")
 
 
 def plot(
@@ -203,12 +203,11 @@ def _opened(
 ) -> Iterator[Chronology]:
     """Load a chronology. Afterwards print any warnings, and fail if it had not converged."""
     from agedepth.api.chronology import load
-    from agedepth.formats.output import refuse_existing
+    from agedepth.formats.output import refuse_existing, refuse_replacing
 
     file = saved / "chronology.nc" if saved.is_dir() else saved
     if out is not None:
-        if out.resolve() in (path.resolve() for path in (file, source) if path):
-            raise InputError(f"The result would replace the input {out}. Give it another name.")
+        refuse_replacing(filter(None, [file, source]), [out])
         refuse_existing([out], overwrite)
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         chronology = load(file)
@@ -219,6 +218,11 @@ def _opened(
         typer.echo(f"Wrote {out}.")
     if not chronology.converged:
         raise typer.Exit(NOT_CONVERGED)
+
+
+def _in_words(chance: float) -> str:
+    """Some thousands of draws cannot show that an order is certain."""
+    return "under 0.001" if chance < 0.001 else "over 0.999" if chance > 0.999 else f"{chance:.3f}"
 
 
 def _scale(calendar: options.CalendarChoice, age_unit: AgeUnitChoice | None) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def refuse_replacing(inputs: Iterable[Path], results: Iterable[Path]) -> None:
     taken = {result.resolve() for result in results}
     for source in inputs:
         if source.resolve() in taken:
-            raise InputError(f"The results would replace the input {source}. Use another folder.")
+            raise InputError(f"The results would replace the input {source}. Put them elsewhere.")
 
 
 def refuse_file_as_folder(folder: Path) -> None:
