@@ -1,6 +1,5 @@
 """The bundled example files."""
 
-import shutil
 from importlib.resources import files
 from pathlib import Path
 
@@ -22,7 +21,5 @@ def copy_examples(out: PathLike, overwrite: bool = False) -> None:
     """Copy every bundled example file to a folder."""
     refuse_file_as_folder(Path(out))
     with new_folder(out, overwrite) as scratch:
-        for source in _EXAMPLES.rglob("*.*"):
-            copy = scratch / source.relative_to(_EXAMPLES)
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copyfile(source, copy)  # Without its permissions, which may forbid editing.
+        for source in _EXAMPLES.iterdir():
+            source.copy_into(scratch)

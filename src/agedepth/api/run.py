@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -231,7 +230,7 @@ def _write_inputs(
 ) -> None:
     for source, copy in copies.items():
         (folder / copy).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / copy)
+        source.copy(folder / copy)
     model, section = dict(chronology.posterior.model), chronology.section
     if run_file.layers is not None:
         del model["layers"]

@@ -69,7 +69,7 @@ class SampleAges(Fitted):
         placed = np.isfinite(read.positions)
         at = self._positions(read.positions[placed])
         thick = (read.thickness if given is None else given[rows])[placed]
-        ages = scaled_table(self.posterior, at, scale, thick)[list(tables.STATISTICS)].copy()
+        ages = scaled_table(self.posterior, at, scale, thick)[list(tables.STATISTICS)]
         ages["unit"] = scale.label
         ages["extrapolated"] = self.posterior.problem.extrapolated(at)
         ages = ages.set_axis(rows[placed]).reindex(range(len(frame)))

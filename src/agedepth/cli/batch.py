@@ -49,7 +49,7 @@ def batch(
         Path | None, Option(metavar="FILE", help="The depths to list, by core or for all.")
     ] = None,
     step: Annotated[float | None, Option(help="Their spacing, where none are listed.")] = None,
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: options.Calendar = "bp",
     seed: Annotated[
         int | None, Option(min=0, help="With its name, gives a core's seed.", show_default="1")
     ] = None,
@@ -86,7 +86,7 @@ def batch(
             section=Section(coring_year=coring_year),
             depths=depths,
             step=step,
-            calendar=calendar.value,
+            calendar=calendar,
             sampling=Sampling(max_iterations=max_iterations),
             jobs=jobs,
             scheduler=scheduler,

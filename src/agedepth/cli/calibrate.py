@@ -36,7 +36,7 @@ def calibrate(
     sampling_year: Annotated[
         int | None, Option(help="Year CE of collection; no age is later.", show_default="this year")
     ] = None,
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: options.Calendar = "bp",
     probability: Annotated[float, Option(help="What the ranges hold.")] = 0.954,
     read: options.Read = None,
     plot: Annotated[Path | None, Option(help="Save a figure (.png, .pdf or .svg).")] = None,
@@ -78,7 +78,7 @@ def calibrate(
         **inputs,
         student_t=student_t,
         sampling_year=sampling_year,
-        calendar=calendar.value,
+        calendar=calendar,
         probability=probability,
     )
     if plot:

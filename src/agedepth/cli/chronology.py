@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,17 +18,11 @@ if TYPE_CHECKING:
     from agedepth.api.chronology import Chronology
 
 
-class AgeUnitChoice(StrEnum):
-    yr = "yr"
-    ka = "ka"
-    Ma = "Ma"
-
-
 Saved = Annotated[
     Path, Argument(metavar="CHRONOLOGY", help="A chronology.nc, or the folder that holds it.")
 ]
 AgeUnit = Annotated[
-    AgeUnitChoice | None, Option(help="Unit of the ages.", show_default="that of the dates")
+    options.AgeUnitChoice | None, Option(help="Unit of the ages.", show_default="that of the dates")
 ]
 ReadSamples = Annotated[
     list[str] | None,
@@ -51,7 +44,7 @@ def ages(
         float | None, Option(help="Of every sample.", show_default="as in the table")
     ] = None,
     prefix: Annotated[str, Option(help="What the new columns' names start with.")] = "age_",
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: options.Calendar = "bp",
     age_unit: AgeUnit = None,
     read: ReadSamples = None,
     overwrite: options.Overwrite = False,
@@ -67,7 +60,8 @@ def ages(
             thickness=thickness,
             prefix=prefix,
             as_typed=True,
-            **_scale(calendar, age_unit),
+            calendar=calendar,
+            age_unit=age_unit,
             **_reading(read),
         )
         if out is None:
@@ -98,7 +92,7 @@ def export(
     depths: Annotated[Path | None, Option(metavar="FILE", help="The depths to export.")] = None,
     step: Annotated[float | None, Option(help="Or the spacing of those depths.")] = None,
     draws: Annotated[int, Option(min=1, help="At most so many curves.")] = 1000,
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: options.Calendar = "bp",
     age_unit: AgeUnit = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -109,7 +103,7 @@ def export(
         unit = chronology.posterior.problem.dates.depth_unit
         at = None if depths is None else read_depths(depths, unit=unit)
         asked: dict[str, Any] = {"format": format, "depths": at, "step": step, "draws": draws}
-        chronology.export(out, overwrite=overwrite, **asked, **_scale(calendar, age_unit))
+        chronology.export(out, calendar=calendar, age_unit=age_unit, overwrite=overwrite, **asked)
 
 
 def event(
@@ -123,20 +117,20 @@ def event(
         Option(metavar="CHRONOLOGY", help="The independently dated core of that other event."),
     ] = None,
     thickness: Annotated[float, Option(help="Within which each event's level is unknown.")] = 0.0,
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: options.Calendar = "bp",
     age_unit: AgeUnit = None,
 ) -> None:
     """Give the age of an event; or of two, with the time between them and their order."""
     if other is not None and second is None:
         raise InputError("--other needs a second depth: that of the event in the other core.")
     with _opened(saved) as chronology:
-        first = chronology.event(depth, thickness, **_scale(calendar, age_unit))
+        first = chronology.event(depth, thickness, calendar=calendar, age_unit=age_unit)
         if second is None:
             typer.echo(first)
             return
         with _opened(other) if other else nullcontext(chronology) as core:
             name = f"{second:g} in {other}" if other else None
-            last = core.event(second, thickness, name=name, **_scale(calendar, age_unit))
+            last = core.event(second, thickness, name=name, calendar=calendar, age_unit=age_unit)
             chance = _in_words(first.probability_before(last))
             lines = [first, last, first.time_until(last)]
             typer.echo("\n".join(map(str, lines)))
@@ -159,7 +153,7 @@ def plot(
     style: Annotated[
         str | None, Option(metavar="NAME", help="Of a proxy: envelope or bars.")
     ] = None,
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: options.Calendar = "bp",
     age_unit: AgeUnit = None,
     read: ReadSamples = None,
     overwrite: options.Overwrite = False,
@@ -184,7 +178,8 @@ def plot(
             "flux": partial(chronology.plot_flux, samples),
         }
         draw = drawers.get(figure, partial(chronology.figure, figure))
-        save_figure(draw(**given, **_reading(read), **_scale(calendar, age_unit)), out, overwrite)
+        drawn = draw(calendar=calendar, age_unit=age_unit, **given, **_reading(read))
+        save_figure(drawn, out, overwrite)
 
 
 _FIGURE_OPTIONS = {
@@ -223,10 +218,6 @@ def _opened(
 def _in_words(chance: float) -> str:
     """Some thousands of draws cannot show that an order is certain."""
     return "under 0.001" if chance < 0.001 else "over 0.999" if chance > 0.999 else f"{chance:.3f}"
-
-
-def _scale(calendar: options.CalendarChoice, age_unit: AgeUnitChoice | None) -> dict[str, Any]:
-    return {"calendar": calendar.value, "age_unit": age_unit and age_unit.value}
 
 
 def _reading(read: list[str] | None) -> dict[str, Any]:

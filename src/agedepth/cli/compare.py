@@ -42,7 +42,7 @@ def compare(
             show_default="one at a time",
         ),
     ] = None,
-    calendar: options.Calendar = options.CalendarChoice.bp,
+    calendar: options.Calendar = "bp",
     seed: options.Seed = None,
     max_iterations: options.MaxIterations = None,
     jobs: Annotated[int | None, Option(min=1, help="Refits at once.", show_default="all")] = None,
@@ -84,7 +84,7 @@ def compare(
             seed=seed,
             folds=folds,
             sampling=Sampling(max_iterations=max_iterations),
-            calendar=calendar.value,
+            calendar=calendar,
             jobs=jobs or usable_cores(),
             progress=not quiet,
         )

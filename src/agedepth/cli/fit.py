@@ -116,9 +116,7 @@ def fit(
         model=without_none(name=model) | {name: options.listed(v) for name, v in settings.items()},
         section=options.section(hiatus, slump, boundary, height, coring_year),
         sampling={"max_iterations": max_iterations},
-        output=without_none(
-            depths=depths, step=step, horizons=horizons, calendar=calendar and calendar.value
-        ),
+        output=without_none(depths=depths, step=step, horizons=horizons, calendar=calendar),
     )
     run_file = read_bacon_folder(folder, given) if folder else RunFile(**given)
     readers: dict[str, Any] = {"--read": DatesFile, "--read-record": RecordFile}

@@ -3,27 +3,33 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from agedepth.errors import InputError
 
-
-class CalendarChoice(StrEnum):
-    bp = "bp"
-    ce = "ce"
-    b2k = "b2k"
-
+# As in agedepth.units, which would load NumPy for --help.
+CalendarChoice = Literal["bp", "ce", "b2k"]
+AgeUnitChoice = Literal["yr", "ka", "Ma"]
 
 Calendar = Annotated[CalendarChoice, Option(help="Calendar of the results.")]
 Curve = Annotated[
-    str | None, Option(help="A name from 'agedepth curves', or a file.", show_default="intcal20")
+    str | None,
+    Option(
+        metavar="NAME|FILE",
+        help="A name from 'agedepth curves', or a file.",
+        show_default="intcal20",
+    ),
 ]
 Postbomb = Annotated[
-    str | None, Option(help="nh1, nh2, nh3, sh1-2, sh3, or a file.", show_default="zones pooled")
+    str | None,
+    Option(
+        metavar="NAME|FILE",
+        help="nh1, nh2, nh3, sh1-2, sh3, or a file.",
+        show_default="zones pooled",
+    ),
 ]
 DeltaR = Annotated[float | None, Option(help="Reservoir offset, in 14C years.")]
 DeltaStd = Annotated[float | None, Option(help="Error of the reservoir offset.")]
@@ -49,10 +55,10 @@ Boundaries = Annotated[
 ]
 Height = Annotated[bool, Option("--height", help="Positions grow upwards.")]
 CoringYear = Annotated[
-    float | None, Option(help="Year CE; no age is later.", show_default="this year")
+    float | None, Option(metavar="YEAR", help="Year CE; no age is later.", show_default="this year")
 ]
-Seed = Annotated[int | None, Option(min=0, help="The same seed repeats a run.")]
-MaxIterations = Annotated[int | None, Option(help="The bound on each chain's sweeps.")]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="The same seed repeats a run.")]
+MaxIterations = Annotated[int | None, Option(metavar="N", help="The bound on each chain's sweeps.")]
 Targets = Annotated[
     Path | None, Option(metavar="FILE", help="A table of target cycles, in cycles/Myr.")
 ]
@@ -61,7 +67,9 @@ Layers = Annotated[
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing results.")]
-Threads = Annotated[int | None, Option(min=1, help="Chains to run at once.", show_default="all")]
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", help="Chains to run at once.", show_default="all")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Or use the workers of this Dask scheduler.")
 ]

@@ -95,7 +95,7 @@ def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
     """A row a date: its ages on its own and in the model, how well it fits, and its input."""
     problem, draws = posterior.problem, posterior.draws
     given, unit = problem.dates.table, problem.dates.age_unit
-    table = given[["id", "depth"]].copy()
+    table = given[["id", "depth"]]
     modelled = age_table(posterior, problem.dates.positions, calendar=calendar)
     shown, depths = ("median", "lo95", "hi95"), {}
     for row in np.flatnonzero(problem.dates.has("depth_error")).tolist():
