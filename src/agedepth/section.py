@@ -129,6 +129,11 @@ class Section(Settings):
         return sorted(found, key=lambda level: level.depth)
 
     @property
+    def hiatus_depths(self) -> Floats:
+        """On the downward axis, from the top down."""
+        return np.sort(self.downward([hiatus.depth for hiatus in self.hiatuses]))
+
+    @property
     def slump_edges(self) -> Floats:
         """The top and base of each slump on the downward axis, as (slump, 2), from the top down."""
         return np.sort(self.downward(self.slumps).ravel()).reshape(-1, 2)

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import agedepth as ad
 from agedepth.cli import app
-from agedepth.posterior.tuning import fitted_cycles
+from agedepth.posterior.tuned_records import fitted_cycles
 
 DATES, RECORD = (str(ad.example_file(f"cycles_{name}.csv")) for name in ("dates", "record"))
 

@@ -13,7 +13,7 @@ from agedepth.formats.table import Source
 from agedepth.inference.chains import converged
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
-from agedepth.posterior import tables, tuning, verdict
+from agedepth.posterior import tables, tuned_records, verdict
 from agedepth.section import Section
 from agedepth.spectra import Record
 from agedepth.units import Calendar
@@ -88,12 +88,12 @@ class Chronology(Queries, Figures, Exports):
         """The cyclic records on the time axis: a row a measurement, with its age and range."""
         self._scale(calendar)
         self._require_record(0)
-        return tuning.record_table(self.posterior, calendar)
+        return tuned_records.record_table(self.posterior, calendar)
 
     def tuned_record(self, index: int = 0) -> Record:
         """A cyclic record at even steps of its median age in Ma, ready for `ad.spectra`."""
         self._require_record(index)
-        return tuning.tuned_record(self.posterior, index)
+        return tuned_records.tuned_record(self.posterior, index)
 
     def dates(self, calendar: Calendar = "bp") -> pd.DataFrame:
         """A row a date: its unmodelled and modelled age, how well it fits, and its input.

@@ -76,7 +76,7 @@ class Frame:
     @cached_property
     def hiatus_depths(self) -> Floats:
         """Of those that were declared."""
-        return np.array([level.depth for level in self.problem.section.breaks if level.hiatus])
+        return self.problem.section.hiatus_depths
 
     @property
     def span(self) -> float:

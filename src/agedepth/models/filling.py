@@ -137,7 +137,7 @@ def fill(
     places = problem.section.without_slumps(grid)
     curves = process.between(at, unbroken, places, rng)
 
-    depths = np.array([level.depth for level in problem.section.breaks if level.hiatus])
+    depths = problem.section.hiatus_depths
     prior = draw_priors(problem, len(ages), rng).T
     durations = prior.copy()
     within = np.isin(depths, [level.depth for level in levels.breaks])

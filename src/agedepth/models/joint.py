@@ -171,6 +171,6 @@ class Joint:
         """What begins at a hiatus lies on its older side."""
         section = self.problem.section
         ends = section.downward([top, base])
-        on_hiatus = np.isin(ends[0], [level.depth for level in section.breaks if level.hiatus])
+        on_hiatus = np.isin(ends[0], section.hiatus_depths)
         ends[0, on_hiatus] = np.nextafter(ends[0, on_hiatus], np.inf)
         return ends

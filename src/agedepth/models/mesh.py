@@ -117,7 +117,7 @@ class Mesh:
 
     @property
     def _hiatus_depths(self) -> Floats:
-        return np.array([level.depth for level in self.section.breaks if level.hiatus])
+        return self.section.hiatus_depths
 
     def slopes(self, ensemble: Ensemble, cells: Ints) -> Floats:
         """The time per depth in cells that are not hiatuses, laid out as for `Ensemble.ages`."""

@@ -28,7 +28,7 @@ def typical_slope(problem: Problem) -> float:
     """
     depths, ages, _ = compared(problem)
     levels = problem.section.without_slumps(depths)
-    gaps = [level.depth for level in problem.section.breaks if level.hiatus]
+    gaps = problem.section.hiatus_depths
     stretch = np.searchsorted(gaps, depths, "left")
     distance, time = levels[None] - levels[:, None], ages[None] - ages[:, None]
     slope = np.nan

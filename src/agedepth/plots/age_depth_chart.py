@@ -51,7 +51,7 @@ def stretches(posterior: Posterior, scale: Timescale) -> list[pd.DataFrame]:
     even = (step * np.arange(top // step, base // step + 1)).round(9 - floor(log10(step)))
     breaks = [level.depth for level in section.breaks]
     depths = np.unique([*even, *problem.date_depths, *section.slump_edges.ravel(), *breaks])
-    gaps = [level.depth for level in section.breaks if level.hiatus]
+    gaps = section.hiatus_depths
     tables = []
     for index, (start, end) in enumerate(pairwise([top, *gaps, base])):
         if end > start:

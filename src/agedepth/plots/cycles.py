@@ -19,7 +19,7 @@ from agedepth.plots.style import (
     plain,
 )
 from agedepth.posterior.result import Posterior
-from agedepth.posterior.tuning import fitted_cycles
+from agedepth.posterior.tuned_records import fitted_cycles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

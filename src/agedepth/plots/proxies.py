@@ -124,7 +124,7 @@ def usual_rate_unit(scale: Timescale) -> RateUnit:
 def _rate_positions(posterior: Posterior, count: int) -> Floats:
     """Even positions, both sides of each hiatus, and the edges and middle of each slump."""
     section = posterior.problem.section
-    gaps = np.array([level.depth for level in section.breaks if level.hiatus])
+    gaps = section.hiatus_depths
     even = np.linspace(*reported_range(posterior), count)
     depths = np.unique([*even, *gaps, *np.nextafter(gaps, np.inf)])
     for top, base in section.slump_edges:

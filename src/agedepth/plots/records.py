@@ -10,7 +10,7 @@ from agedepth.plots.rates import depth_axis, mark_breaks, rates_by_depth
 from agedepth.plots.spectra import draw_evolutive, draw_power, mark_targets
 from agedepth.plots.style import BLUE, INK, SKY, figure_of, new_panels, plain
 from agedepth.posterior.result import Posterior
-from agedepth.posterior.tuning import tuned_record
+from agedepth.posterior.tuned_records import tuned_record
 from agedepth.spectra import EvolutiveSpectrum, Record, evolutive_spectrum, periodogram
 
 if TYPE_CHECKING:

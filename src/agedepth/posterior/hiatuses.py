@@ -27,9 +27,9 @@ def describe_group(problem: Problem, ensemble: Ensemble, group: list[int]) -> st
 
 def nominal_depths(problem: Problem, ensemble: Ensemble) -> NDArray[np.float64]:
     """The downward depth of each jump: as declared, or else its median."""
-    declared = [level.depth for level in problem.section.breaks if level.hiatus]
+    declared = problem.section.hiatus_depths
     if len(declared) == ensemble.jump_depth.shape[-1]:
-        return np.array(declared)
+        return declared
     return ensemble.typical_jump_depth
 
 

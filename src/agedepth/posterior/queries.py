@@ -112,7 +112,7 @@ def with_breaks(posterior: Posterior, positions: Floats) -> Floats:
     """From the top down, with the sides of hiatuses and slumps, which interpolation would blur."""
     section = posterior.problem.section
     depths = section.downward(positions)
-    gaps = np.array([level.depth for level in section.breaks if level.hiatus])
+    gaps = section.hiatus_depths
     edges = np.r_[gaps, gaps + _JUST_BELOW * np.ptp(depths), section.slump_edges.ravel()]
     inside = edges[(edges >= depths.min()) & (edges <= depths.max())]
     return section.downward(np.union1d(depths, inside))
