@@ -182,11 +182,9 @@ class PSequence(Bounded):
 
 
 def _describe_k(draws: Floats, limits: Floats, unit: str) -> str:
-    low, median, high = np.quantile(draws, [0.025, 0.5, 0.975])
-    return (
-        f"k = {median:.2g} per {unit} ({low:.2g} to {high:.2g}), "
-        f"from a prior of {limits[0]:.2g} to {limits[1]:.2g}"
-    )
+    values = (*np.quantile(draws, [0.025, 0.5, 0.975]), *limits)
+    low, median, high, least, most = (f"{float(f'{value:.2g}'):g}" for value in values)
+    return f"k = {median} per {unit} ({low} to {high}), from a prior of {least} to {most}"
 
 
 class Sequence(Bounded):
