@@ -59,6 +59,7 @@ nav:
       - Exports: exports.md
   - Models:
       - The default model: auto.md
+      - Cycles without layers: cycles.md
       - Bacon: bacon.md
       - Bchron: bchron.md
       - P_Sequence: psequence.md

@@ -44,7 +44,8 @@ def dated_sections(data: Path) -> Iterator[tuple[str, ad.Chronology]]:
     for name in ("meyers", "updated"):
         dates = ad.read_dates(folder / f"{name}_radioisotopic_dates.csv")
         for forced in (False, True):
-            chron = fit([dates, cycles], ad.Auto(check_signal=not forced), section=section)
+            model = ad.Auto(rates=(5, 15), check_signal=False) if forced else ad.Auto()
+            chron = fit([dates, cycles], model, section=section)
             yield f"bridge-creek-{name}{'-forced' * forced}", chron
 
     folder = data / "green_river"

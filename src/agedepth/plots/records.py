@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 
 from agedepth.plots.rates import depth_axis, mark_breaks, rates_by_depth
 from agedepth.plots.spectra import draw_evolutive, draw_power, mark_targets
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _WINDOW_MYR = 0.3  # three cycles of short eccentricity
 _FEWEST_POINTS = 16
+_STEADY_ROWS = 21
 _BEYOND_TARGETS = 1.25
 
 
@@ -31,6 +33,8 @@ def plot_records(posterior: Posterior, ax: Axes | None = None) -> Figure:
     known = np.isfinite(rates).all(axis=0)
     levels = np.quantile(np.where(known, rates, 1), [0.5, 0.025, 0.975], axis=0)
     rate, slow, fast = np.where(known, levels, np.nan)
+    # A spectrum's window spans many rows, and shows no one row's gap as a rate.
+    steady = np.where(known, scipy.ndimage.median_filter(levels, _STEADY_ROWS, axes=1), np.nan)
     for (trace, image, speed), cycles, record in zip(
         rows, problem.cycles, problem.records, strict=True
     ):
@@ -47,9 +51,9 @@ def plot_records(posterior: Posterior, ax: Axes | None = None) -> Figure:
         speed.set(xlabel="Rate (m/Myr)", xlim=(0, min(1.05 * np.nanmax(fast), 2 * np.nanmax(rate))))
         trace.plot(record.values, place(record.positions), color=INK, lw=0.6)
         trace.set_xlabel(plain(f"{cycles.name}, as prepared"))
-        tracks = cycles.targets.frequency / rate[:, None]
+        tracks = cycles.targets.frequency / steady[0, :, None]
         image.plot(tracks, positions, color="white", lw=0.6, ls=(0, (3, 3)))
-        limits = cycles.targets.frequency.max() / np.transpose([slow, fast])
+        limits = cycles.targets.frequency.max() / steady[1:].T
         image.plot(limits, positions, color=SKY, lw=0.7)
         highest = _BEYOND_TARGETS * np.nanquantile(tracks.max(axis=1), 0.95)
         if spectrum := _evolutive(record, _WINDOW_MYR * np.nanmedian(rate), highest):
