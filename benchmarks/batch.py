@@ -1,9 +1,11 @@
 """`agedepth batch` on a long table: time, memory, convergence, and rbacon on some of the cores.
 
-    python benchmarks/batch.py CORES.csv [--jobs 2 1] [--cores N] [--rbacon 20] [--out DIR]
+    python benchmarks/batch.py CORES.csv [--jobs 2 1] [--cores N] [--out DIR]
+    python benchmarks/batch.py CORES.csv --jobs --rbacon 20 [--rbacon-limit SECONDS]
 
 The table has the columns core, id, age, error, depth and curve. Each time is that of the whole
-command, once the kernels are compiled. Wall times need an idle machine.
+command, once the kernels are compiled. Wall times need an idle machine. rbacon takes minutes a core,
+so a run can be stopped at a limit, and its whole time projected from the states it has saved.
 """
 
 import argparse
@@ -16,12 +18,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from peers import rscript
+import psutil
 
 from agedepth.batch import records
 from agedepth.batch.results import Batch
 
 BACON_CODES = {"calendar": 0, "intcal20": 1, "marine20": 2, "shcal20": 3}
+RBACON_STATES = 7500  # that a default run saves, burn-in included
 # The command, and then the peak memory of its main process in kB.
 COMMAND = """
 import resource
@@ -76,23 +79,38 @@ def describe(out: Path) -> None:
     print(f"On disk: {size / len(status) / 1e3:.0f} kB a core.")
 
 
-def rbacon_seconds(dates: pd.DataFrame) -> float:
+def rbacon_seconds(dates: pd.DataFrame, limit: float) -> float:
     """NaN if rbacon stops with an error."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "core").mkdir()
         table = dates[["id", "age", "error", "depth"]].assign(cc=dates["curve"].map(BACON_CODES))
         table = table.sort_values("depth", key=pd.to_numeric)
         table.to_csv(Path(scratch, "core", "core.csv"), index=False)
-        try:
-            rscript("batch.R", scratch, "core")
-        except subprocess.CalledProcessError as error:
-            print(f"rbacon failed on {dates['core'].iloc[0]}: {error.stderr.strip()[-200:]}")
-            return np.nan
-        return float(Path(scratch, "seconds.txt").read_text())
+        command = ["Rscript", Path(__file__).with_suffix(".R"), scratch, "core"]
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            projected = projected_seconds(process, Path(scratch, "core"), limit)
+        timed = Path(scratch, "seconds.txt")
+        seconds = float(timed.read_text()) if timed.exists() else projected
+    print(f"rbacon on {dates['core'].iloc[0]}: {seconds:.0f} s", "(projected)" * (projected > 0))
+    return seconds
 
 
-def against_rbacon(table: pd.DataFrame, folder: Path) -> None:
-    theirs = table.groupby("core")[table.columns].apply(rbacon_seconds).dropna()
+def projected_seconds(process: psutil.Popen, folder: Path, limit: float) -> float:
+    """Stop rbacon once it has sampled for so long, and project its sampler's time. Else NaN."""
+    first = None
+    while process.poll() is None:
+        seconds = sum(process.cpu_times()[:2])
+        states = sum(path.read_bytes().count(b"\n") for path in folder.glob("*.out"))
+        first = first or (states and (seconds, states))
+        if first and seconds > first[0] + limit and states > first[1]:
+            process.kill()
+            return RBACON_STATES * (seconds - first[0]) / (states - first[1])
+        time.sleep(0.5)
+    return np.nan
+
+
+def against_rbacon(table: pd.DataFrame, folder: Path, limit: float) -> None:
+    theirs = table.groupby("core")[table.columns].apply(rbacon_seconds, limit).dropna()
     ours = run_batch(table[table["core"].isin(theirs.index)], folder / "beside-rbacon", 1)
     fitting = worker_seconds(folder / "beside-rbacon")
     print(
@@ -108,6 +126,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, nargs="*", default=[2, 1])
     parser.add_argument("--cores", type=int, help="a random choice of this many")
     parser.add_argument("--rbacon", type=int, default=0, help="on a random choice of this many")
+    parser.add_argument("--rbacon-limit", type=float, default=np.inf, help="CPU seconds a core")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep the results")
     given = parser.parse_args()
     table = pd.read_csv(given.table, dtype=str, keep_default_na=False)
@@ -123,7 +142,7 @@ def main() -> None:
             print(found.round(3).to_string())
             describe(folder / f"jobs-{given.jobs[0]}")
         if given.rbacon:
-            against_rbacon(some_cores(table, given.rbacon), folder)
+            against_rbacon(some_cores(table, given.rbacon), folder, given.rbacon_limit)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import numpy as np
 
 from agedepth.errors import InputError
-from agedepth.formats.output import _FORMULA_START
+from agedepth.formats.output import FORMULA_START
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.tables import STATISTICS
 
@@ -36,7 +36,7 @@ DATE_COLUMNS = (
     *("outlier_probability", "residual", "doubtful", "age_unit", "status"),
 )
 
-_FORMULA = re.compile(_FORMULA_START)
+_FORMULA = re.compile(FORMULA_START)
 _NEEDS_QUOTES = re.compile('[",;\t\r\n]')
 
 

@@ -1,7 +1,5 @@
 """`Batch`: the results in a batch's folder."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

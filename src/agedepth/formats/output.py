@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 # A spreadsheet runs a cell that starts like this, unless the cell is just a signed number.
-_FORMULA_START = r"^(?![+-][\d.,]+(?:[eE][+-]?\d+)?$)(?=[=+\-@\t\r])"
+FORMULA_START = r"^(?![+-][\d.,]+(?:[eE][+-]?\d+)?$)(?=[=+\-@\t\r])"
 
 
 class ResultExistsError(InputError, FileExistsError):
@@ -112,7 +112,7 @@ def csv_text(table: pd.DataFrame, **layout: Any) -> str:
     """A table as CSV, with an apostrophe before any text that a spreadsheet would run."""
 
     def as_text(cell: object) -> object:
-        return re.sub(_FORMULA_START, "'", cell) if isinstance(cell, str) else cell
+        return re.sub(FORMULA_START, "'", cell) if isinstance(cell, str) else cell
 
     safe = table.rename(columns=as_text)
     for place, kind in enumerate(safe.dtypes):  # by place, since users' headings can repeat

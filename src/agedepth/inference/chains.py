@@ -251,7 +251,7 @@ def _run_round(chains: Sequence[Chain], plan: Round, out: Floats, work: float, r
             done[index] = end
 
     label = "Warming up" if plan.first else f"Sampling {plan.length:,} sweeps a chain"
-    with ThreadPoolExecutor(run.threads or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(run.threads or os.process_cpu_count()) as pool:
         try:
             futures = [pool.submit(run_chain, index) for index in range(len(chains))]
             while wait(futures, timeout=0.1).not_done:

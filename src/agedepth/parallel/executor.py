@@ -23,7 +23,7 @@ _HEARTBEAT = 0.5  # seconds
 
 def usable_cores() -> int:
     """The cores that this process may use, which a cluster may hold below the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _give_up(task: object, loss: Lost) -> None:
