@@ -90,8 +90,8 @@ class SharedErrors:
 
     def _each_block(self) -> Iterator[_Block]:
         table = self.dates.table
-        for name, rows in table[self.dates.has("reservoir_group")].groupby("reservoir_group"):
-            yield self._reservoir(str(name), rows)
+        for name in sorted(set(table["reservoir_group"]) - {""}):
+            yield self._reservoir(name, table[table["reservoir_group"] == name])
         errors = [json.loads(text or "{}") for text in table["systematic"]]
         for name in sorted(set().union(*errors)):
             unknown = Unknown(f"systematic_{name}", f"Systematic error, {name}", "sigma")
