@@ -60,7 +60,7 @@ def assess(
         f"a hiatus is likely ({hiatus:.0%})": hiatus,
         f"the longest gap is {undated:.0%} of the dated depths": undated**2,
         f"{beyond:.0%} of the depths are extrapolated": 3 * beyond,
-        f"the 95% range is {vague:.0%} of the time spanned": 2 * vague,
+        f"the 95% range is {'over ' * (vague == 1)}{vague:.0%} of the time spanned": 2 * vague,
     }
     named = sorted((text for text in points if points[text] >= _NOTABLE), key=points.__getitem__)
     return found | {"trouble": round(sum(points.values()), 2), "concerns": "; ".join(named[::-1])}
