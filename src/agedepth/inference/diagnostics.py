@@ -58,7 +58,7 @@ def _diagnose_rows(
     for row in range(len(rows)):
         values, order = rows[row], orders[row]
         for rank in range(size):
-            ascending[rank] = values[order[rank]]
+            ascending[rank] = values[np.uint64(order[rank])]
         _score(ascending, order, scores, series)
         within, pooled = _centre_pieces(series, pieces)
         r_hat = np.sqrt(pooled / within) if pooled > 0 else 1.0
@@ -82,14 +82,19 @@ def _diagnose_rows(
 @helper
 def _score(ascending: Floats, order: NDArray[np.intp], scores: Floats, series: Floats) -> None:
     """Write each draw's normal score into `series`."""
+    ties = 0
+    for rank in range(len(ascending)):
+        series[np.uint64(order[rank])] = scores[np.uint64(2 * rank)]
+    for rank in range(len(ascending) - 1):
+        ties += ascending[rank] == ascending[np.uint64(rank + 1)]
     first = 0
-    while first < len(ascending):
+    while ties:
         last = first
         while last + 1 < len(ascending) and ascending[last + 1] == ascending[first]:
             last += 1
         for rank in range(first, last + 1):
             series[order[rank]] = scores[first + last]
-        first = last + 1
+        first, ties = last + 1, ties - (last - first)
 
 
 @helper
