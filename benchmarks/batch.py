@@ -4,8 +4,8 @@
     python benchmarks/batch.py CORES.csv --jobs --rbacon 20 [--rbacon-limit SECONDS]
 
 The table has the columns core, id, age, error, depth and curve. Each time is that of the whole
-command, once the kernels are compiled. Wall times need an idle machine. rbacon takes minutes a core,
-so a run can be stopped at a limit, and its whole time projected from the states it has saved.
+command, once the kernels are compiled. Wall times need an idle machine. rbacon takes minutes a
+core, so a run can be stopped at a limit, and its sampler's time projected from the states it saved.
 """
 
 import argparse
