@@ -23,6 +23,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,8 @@ from astrobayes import write_tables
 import agedepth as ad
 from agedepth.formats.output import write_csv
 from agedepth.parallel.executor import run_each
+from agedepth.tuning.layout import Ground
+from agedepth.tuning.search import Detection, search
 from agedepth.units import Floats
 from agedepth.validation.cyclic import red_noise
 from agedepth.validation.scores import crps, durations
@@ -153,6 +156,20 @@ def judge(chron: ad.Chronology, tables: Tables) -> dict[str, float]:
     }
 
 
+READINGS: dict[object, Detection] = {}
+
+
+def search_once(ground: Ground) -> Detection:
+    """Most runs put the same record to the same search, which would take half of their time."""
+    if ground.pinned.size:  # These are as various as the dates.
+        return search(ground)
+    key = ground.series[0].values.tobytes(), ground.rates, ground.ends, ground.wander, ground.beyond
+    if key not in READINGS:
+        READINGS[key] = search(ground)
+    return READINGS[key]
+
+
+@patch("agedepth.models.auto_cycles.search", search_once)
 def carry_out(task: Task) -> dict[str, Any]:
     data, cell, run, sampling = task
     tables = read_tables(data, cell.record)
