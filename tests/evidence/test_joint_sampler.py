@@ -12,10 +12,11 @@ from scipy import stats
 import agedepth as ad
 from agedepth.evidence.lead210 import DECAY, LeadSettings
 from agedepth.evidence.scatter import Regime, ScatteredDates
-from agedepth.inference import log_rates
-from agedepth.inference.log_rates_state import LEVEL_SD, REGIME
+from agedepth.inference import links, log_rates
+from agedepth.inference.log_rates_state import LEVEL_SD, LOG_AMPLITUDE, REGIME
 from agedepth.inference.power_law import EXPONENTS, covariance
 from agedepth.inference.schedule import Round
+from agedepth.inference.tables import tabulate
 from agedepth.models import auto_prior as hyper
 from agedepth.models import survey
 from agedepth.models.auto_setup import Setup
@@ -119,13 +120,14 @@ def test_cores_drawn_from_the_prior_give_uniform_ranks(model, curve, radium, mon
     assert min(p_values) > 0.001
 
 
-def run_chain(setup, rng, draws, flat=False):
+def run_chain(setup, rng, draws, flat=False, repeats=2):
     target = setup.target._replace(links=setup.linker.for_chain(rng))
     if flat:
         target.links.tables.log_likelihood[len(target.links.limits) :] = 0
         target.tables.log_likelihood.reshape(len(hyper.REGIMES), -1, 1473)[:, 1:] = 0
     now, new, steps = setup.start(rng)
-    plan, out = Round(np.full(len(steps), 2), 50, draws, True), np.empty((draws, setup.row_size))
+    plan = Round(np.broadcast_to(repeats, len(steps)), 50, draws, True)
+    out = np.empty((draws, setup.row_size))
     log_rates.advance(target, now, new, steps, rng, plan.sweeps(0, plan.length), out)
     return target.links, now, out
 
@@ -154,12 +156,12 @@ def test_the_samplers_tables_hold_the_plain_likelihood(radium):
     problem = pose([dates, lead, drifting, *rest], section, None)
     setup, differences = Setup(problem), []
     for _ in range(12):
-        links, now, out = run_chain(setup, rng, 1)
+        chain, now, out = run_chain(setup, rng, 1)
         values = setup.joint.named(setup.unknowns(out))
         plain = plain_log_likelihood(setup, now, values)
         if radium == "constant":
             plain -= setup.joint.lead.log_supported(values["lead210_supported"])
-        differences.append(plain - now.log_likelihood.sum() - links.now[len(links.limits) :].sum())
+        differences.append(plain - now.log_likelihood.sum() - chain.now[len(chain.limits) :].sum())
     assert np.abs(differences).max() < 0.01
 
 
@@ -175,3 +177,70 @@ def test_with_flat_likelihoods_the_linked_moves_keep_the_prior():
         assert draws.std() == pytest.approx(prior[name].std(), rel=0.06), name
     level = setup.states(out).log_rate @ setup.target.cells.share
     assert (level.mean(), level.std()) == pytest.approx((np.log(setup.slope), LEVEL_SD), abs=0.15)
+
+
+def assert_prior_of_rates(setup, out):
+    state = setup.states(out)
+    level = state.log_rate @ setup.target.cells.share
+    assert (level.mean(), level.std()) == pytest.approx((np.log(setup.slope), LEVEL_SD), abs=0.12)
+    usual = np.average(hyper.LOG_AMPLITUDES, weights=np.exp(hyper.AMPLITUDE_LOG_DENSITY))
+    assert state.hyper[:, LOG_AMPLITUDE].mean() == pytest.approx(usual, abs=0.06)
+    present = state.step_size != 0
+    assert present.sum(axis=1).mean() == pytest.approx(setup.step_count * step_chance(setup), 0.06)
+    sizes = state.step_size[present]
+    assert (sizes.mean(), sizes.std()) == pytest.approx((0, hyper.STEP_SD), abs=0.08)
+    edges = setup.target.cells.edges
+    within = np.interp(state.step_place[present], edges, np.arange(len(edges))) % 1
+    assert (within[sizes > 0].mean(), within[sizes < 0].mean()) == pytest.approx((0.5, 0.5), 0.04)
+    odds = np.exp(setup.target.cells.gap_log_odds)
+    assert (state.gap > 0).mean(axis=0) == pytest.approx(odds / (1 + odds), abs=0.025)
+
+
+def step_chance(setup):
+    return 1 / (1 + np.exp(-setup.target.hyperprior.step_log_odds))
+
+
+@pytest.mark.parametrize(
+    ("dates", "column"),
+    [([], links.LEVELLED), ([ad.Level(depth=3, age=-54, error=2)], links.HELD)],
+    ids=["alone", "with a date among the slices"],
+)
+def test_with_flat_likelihoods_the_moves_of_lead_keep_the_prior(dates, column, monkeypatch):
+    """They are made so often here that a wrong Jacobian would outweigh the other moves."""
+    monkeypatch.setattr(hyper, "GAPS_EXPECTED", 1.0)
+    monkeypatch.setattr(survey, "mean_rate", lambda problem: 2.0)
+    base = np.array([1, 2, 3, 5, 8, 9.0])
+    slices = {"id": list("abcdef"), "top": base - 1, "base": base, "mass": 2.0, "error": 4.0}
+    slices |= {"activity": [200, 150, 100, 60, 25, 20.0], "radium": np.nan, "radium_error": np.nan}
+    settings = LeadSettings(sampling_year=1950 - SURFACE, radium="none", **PRIORS)
+    setup = Setup(pose([ad.Lead210(pd.DataFrame(slices), settings), *dates], ad.Section(), None))
+    repeats, rng = np.ones(setup.move_count, dtype=int), np.random.default_rng(3)
+    repeats[-setup.linker.move_count :] = 3
+    chain, _, out = run_chain(setup, rng, 15_000, flat=True, repeats=repeats)
+    assert (chain.plan.about[:, column] >= 0).any()
+    assert_prior_of_rates(setup, out)
+    supported, supply = setup.unknowns(out).T
+    assert (supply.mean(), supply.std()) == pytest.approx((80, 80 / 6**0.5), rel=0.04)
+    assert (supported.mean(), supported.std()) == pytest.approx((15, 15 / 8**0.5), rel=0.04)
+
+
+def test_jumps_between_post_bomb_peaks_give_each_its_share():
+    """The top's prior is flat, so with no other date it follows its own calibrated age."""
+    table = {"depth": [5, 7, 30, 60], "age": [-1500, -970, 300, 700], "error": 30}
+    dates = ad.read_dates(pd.DataFrame(table), postbomb="nh1")
+    setup = Setup(pose([dates], ad.Section(coring_year=2015), None))
+    assert {5, 7} <= set(setup.coarse.level)
+    ages = np.linspace(-65, 0, 6501)
+    density = np.exp(setup.problem.likelihood.log_normal(np.tile(ages, (4, 1)))[0])
+    target, regimes = setup.target, len(hyper.REGIMES)
+    target.tables.log_likelihood.reshape(regimes, 4, -1)[:, 1:] = 0
+    sound = tabulate(setup.problem.likelihood.log_normal, *setup.problem.likelihood.window(6.0))
+    target.tables.log_likelihood[::4] = sound.log_likelihood[0]
+    repeats = np.full(setup.move_count, 2)
+    repeats[len(target.moves.nodes) + np.flatnonzero(target.others[:, 0] == log_rates._JUMP)] = 10
+    *_, out = run_chain(setup, np.random.default_rng(4), 20_000, repeats=repeats)
+    top = setup.states(out).ages[:, 0]
+    found = np.searchsorted(np.sort(top), ages) / len(top)
+    assert found == pytest.approx(density.cumsum() / density.sum(), abs=0.02)
+    assert 0.02 < (top > -20).mean() < 0.5
+    assert_prior_of_rates(setup, out)

@@ -25,13 +25,24 @@ KIND, ROW, STRIDE, WANDERS, LOADS = range(5)
 """The columns of `Factors.about`: the kind, the table's row, the rows from one regime of errors to
 the next, the unknown that moves its place or else -1, and its first load."""
 
-ADD, REFILL, FOLLOW = range(3)
-"""What a move does to a knot: shifts its age, adds to the inventory below it, or shifts its age as
-much as that of the knot above."""
+ADD, REFILL, SCALE, TRAIL = range(4)
+"""What a move does to a knot: shifts its age; adds to the inventory below it; adds to the log of
+the time since the knot above; or scales that time as it did the time from the node `pattern` to
+that knot."""
 
-TOP, BASE, CARRIED, GAUGE, KNOTS = range(5)
-"""The columns of `Plan.about`: the cells that a move can affect, the unknown whose date keeps its
-age or else -1, the node whose inventory sets its size or else -1, and its first knot."""
+TOP, BASE, CARRIED, GAUGE, GAUGE_END, HELD, LEVELLED, OPENED, RIDGE, KNOTS = range(10)
+"""The columns of `Plan.about`. Those that do not apply are -1.
+
+- TOP, BASE: the cells that a move can affect.
+- CARRIED: the unknown whose date keeps its age.
+- GAUGE, GAUGE_END: the nodes between which the inventory sets the move's size.
+- HELD: a refilled knot that keeps its age, by a change to the inventory below all.
+- LEVELLED: the knot that scales the time below the gauge. The move changes the inventory there, and
+  goes as far along its direction as keeps the mean activity of the slices below.
+- OPENED: the cell whose gap the move opens, closes or resizes.
+- RIDGE: whether the steps and amplitude of the default model follow.
+- KNOTS: its first knot.
+"""
 
 
 class Factors(NamedTuple):
@@ -53,13 +64,19 @@ class Factors(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Moves of the unknowns along `direction`, with the curve bent at knots so as to suit."""
+    """Moves of the unknowns along `direction`, with the curve bent at knots so as to suit.
+
+    The last two serve the default model: the sd of a move whose size is not tuned, and the chance
+    that a move opens its gap. Where either is not 0, a step is drawn anew.
+    """
 
     about: Ints
     direction: Floats
     node: Ints
     action: Ints
     pattern: Floats
+    leap: Floats
+    opening: Floats
 
 
 class Links(NamedTuple):
@@ -155,13 +172,17 @@ def propose_linked(
     if links is None:
         return -np.inf, 0, 0
     plan, supply = links.plan, len(links.limits) - 1
-    top, base, log_ratio = plan.about[move, TOP], plan.about[move, BASE], 0.0
-    if plan.about[move, GAUGE] >= 0:  # What lies below is uncertain by a factor, not by a sum.
+    top, base, log_ratio, step = plan.about[move, TOP], plan.about[move, BASE], 0.0, size
+    if plan.about[move, GAUGE] >= 0:  # An inventory is uncertain by a factor, not by a sum.
         log_ratio = size
-        size = np.expm1(size) * _inventory(links, ages[plan.about[move, GAUGE]])
+        size = np.expm1(size) * _gauge(links, move, ages)
+    beneath = size * _holding(links, move, ages)
+    if plan.about[move, LEVELLED] >= 0:
+        beneath, size = size, -_rise_below(links, move, step, ages)
     for unknown in range(len(links.limits)):
-        if plan.direction[move, unknown] != 0:
-            value = links.now[unknown] + size * plan.direction[move, unknown]
+        change = size * plan.direction[move, unknown] + beneath * (unknown == supply)
+        if change != 0:
+            value = links.now[unknown] + change
             if not links.limits[unknown, 0] < value < links.limits[unknown, 1]:
                 return -np.inf, top, base
             links.new[unknown] = value
@@ -173,23 +194,77 @@ def propose_linked(
             factor += 1
         size = _upper_age(links, factor, links.now, ages)
         size -= _upper_age(links, factor, links.new, ages)
-    shift, above = 0.0, -1
-    for knot in range(plan.about[move, KNOTS], plan.about[move + 1, KNOTS]):
-        node, earlier = plan.node[knot], shift
-        if plan.action[knot] == ADD:
-            shift = size * plan.pattern[knot]
-        elif plan.action[knot] == REFILL:
-            growth = 1 + size * plan.pattern[knot] / _inventory(links, ages[node])
+    return log_ratio + _bend(links, move, step, size, beneath, ages, trial), top, base
+
+
+@uncounted
+def _bend(
+    links: Links, move: int, step: float, size: float, beneath: float, ages: Floats, trial: Floats
+) -> float:
+    """Move the knots, and stretch the curve between them. Return the log Jacobian."""
+    plan, supply, first = links.plan, len(links.limits) - 1, links.plan.about[move, KNOTS]
+    log_jacobian, earlier, above = 0.0, 0.0, -1
+    for knot in range(first, plan.about[move + 1, KNOTS]):
+        node, action, pattern = plan.node[knot], plan.action[knot], plan.pattern[knot]
+        if knot - first == plan.about[move, HELD]:
+            shift = 0.0
+        elif action == ADD:
+            shift = size * pattern
+        elif action == REFILL:
+            growth = 1 + (size * pattern + beneath) / _inventory(links, ages[node])
             if not 0 < growth < np.inf:
-                return -np.inf, top, base
+                return -np.inf
             log_growth = np.log(growth)
             shift = (np.log(links.new[supply] / links.now[supply]) - log_growth) / links.decay
-            log_ratio -= log_growth
+            log_jacobian -= log_growth
+        else:
+            if action == SCALE:
+                factor = np.exp(step * pattern)
+            else:
+                factor = (trial[above] - trial[int(pattern)]) / (ages[above] - ages[int(pattern)])
+            if not 0 < factor < np.inf:
+                return -np.inf
+            shift = earlier + (factor - 1) * (ages[node] - ages[above])
+            log_jacobian += np.log(factor)
         trial[node] = ages[node] + shift
         if 0 <= above < node - 1:
-            log_ratio += stretch(above, node, above + 1, node, ages, trial, earlier)
-        above = node
-    return log_ratio, top, base
+            log_jacobian += stretch(above, node, above + 1, node, ages, trial, earlier)
+        earlier, above = shift, node
+    return log_jacobian
+
+
+@uncounted
+def _gauge(links: Links, move: int, ages: Floats) -> float:
+    first, last = links.plan.about[move, GAUGE], links.plan.about[move, GAUGE_END]
+    return _inventory(links, ages[first]) - (_inventory(links, ages[last]) if last >= 0 else 0.0)
+
+
+@uncounted
+def _rise_below(links: Links, move: int, step: float, ages: Floats) -> float:
+    """The mean change in the unsupported activity of the slices below a move's gauge."""
+    plan, factors, cut = links.plan, links.factors, links.plan.about[move, GAUGE]
+    growth, rise, total = np.exp(step), 0.0, 0.0
+    slowing = np.exp(step * plan.pattern[plan.about[move, KNOTS] + plan.about[move, LEVELLED]])
+    for factor in range(factors.end[cut], len(factors.scale)):
+        if factors.about[factor, KIND] == DECAY:
+            top = links.decay * (ages[cut] - age_at(factors.upper, factor, ages))
+            base = links.decay * (ages[cut] - age_at(factors.lower, factor, ages))
+            change = growth * (np.exp(slowing * top) - np.exp(slowing * base))
+            weight = links.tables.inverse_half_width[factors.about[factor, ROW]] ** 2
+            rise += weight * factors.scale[factor] * (change - np.exp(top) + np.exp(base))
+            total += weight
+    return _inventory(links, ages[cut]) * rise / total if total else 0.0
+
+
+@uncounted
+def _holding(links: Links, move: int, ages: Floats) -> float:
+    """What a move of unit size must add to every inventory, for its held knot to keep its age."""
+    plan, supply = links.plan, len(links.limits) - 1
+    if plan.about[move, HELD] < 0:
+        return 0.0
+    knot = plan.about[move, KNOTS] + plan.about[move, HELD]
+    left = _inventory(links, ages[plan.node[knot]]) / links.now[supply]
+    return (left * plan.direction[move, supply] - plan.pattern[knot]) / (1 - left)
 
 
 @uncounted

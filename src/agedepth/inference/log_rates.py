@@ -4,15 +4,17 @@ import numpy as np
 
 from agedepth.inference import log_rates_moves as proposals
 from agedepth.inference.compiling import helper, kernel, uncounted
-from agedepth.inference.links import propose_linked, record, refresh, settle, weigh
+from agedepth.inference.links import record, refresh, settle, weigh
 from agedepth.inference.log_rates_ends import reach_end
-from agedepth.inference.log_rates_jumps import propose_jump
+from agedepth.inference.log_rates_jumps import propose_jump, with_steps
+from agedepth.inference.log_rates_ridges import propose_link, rests
 from agedepth.inference.log_rates_state import (
     EXPONENT,
     LEVEL_SD,
     LOG_AMPLITUDE,
     MISFIT,
     REGIME,
+    Jumps,
     Target,
     Values,
     cell_term,
@@ -23,19 +25,25 @@ from agedepth.inference.log_rates_state import (
     update_effect,
     update_force,
 )
+from agedepth.inference.log_rates_steps import drop_step, lift_step
 from agedepth.inference.moves import Places, aim, draw_step, next_step, propose, room, workload_of
 from agedepth.inference.schedule import Sweeps, Workload
 from agedepth.units import Floats, Ints
 
 _GAP, _MODE, _DETAIL, _AMPLITUDE, _SLOPE, _TOGGLE, _NUDGE, _TRADE, _ERRORS, _END, _JUMP = range(11)
+_REDRAW = 11
 _BROAD_MODES = 2
+_RATE_KEEPING = 3
 _GAP_REACH = 5
 _AIMED_SHARE = 0.2
 WATCHED_PARAMETERS = 2
 
 
-def plan_other_moves(deposits: Ints, modes: int, jumps: int) -> Ints:
-    """The moves beside the tents, each as its kind and what it acts on."""
+def plan_other_moves(deposits: Ints, modes: int, jumps: int, measured: bool) -> Ints:
+    """The moves beside the tents, each as its kind and what it acts on.
+
+    Rates that are `measured` cell by cell refuse most changes, so more is tried that keeps them.
+    """
     broad = min(modes, _BROAD_MODES)
     return np.array(
         [
@@ -47,11 +55,18 @@ def plan_other_moves(deposits: Ints, modes: int, jumps: int) -> Ints:
             *((_SLOPE, kept) for kept in sorted({broad, modes})),
             *((kind, dates_move) for kind in (_TOGGLE, _NUDGE) for dates_move in (0, 1)),
             *[(_TRADE, 0)] * 2,
+            *[(_REDRAW, 0), (_SLOPE, modes)] * _RATE_KEEPING * measured,
             *[(_ERRORS, 0)] * 4,
             *((_END, cell) for cell in deposits[[0, -1]]),
         ],
         dtype=np.int64,
     )
+
+
+def redrawn_moves(others: Ints, jumps: Jumps) -> np.ndarray:
+    """Which of the other moves draw a step anew."""
+    kind, subject = others.T
+    return (kind == _REDRAW) | ((kind == _JUMP) & np.isin(subject, with_steps(jumps)))
 
 
 def workload(target: Target, probes: Places) -> Workload:
@@ -108,17 +123,21 @@ def _advance(
     tents, cells = len(target.moves.nodes), len(now.gap)
     unlinked = tents + len(target.others)
     for sweep in range(len(sweeps.row)):
-        gain = sweeps.gain[sweep]
         for turn in range(sweeps.length[sweep]):
-            move = sweeps.order[turn]
+            move, tuning = sweeps.order[turn], sweeps.gain[sweep]
+            if move >= unlinked and rests(target.links, now, move - unlinked, rng):
+                continue
             size, leap = draw_step(steps[move], rng.random())
             threshold = -rng.standard_exponential()
+            whole, refit, top, base = False, True, 0, cells
+            redrawn, reshaped, step, log_lifted = target.redrawn[move], False, 0, 0.0
+            if redrawn:
+                step = _free_step(target, now, rng.random())
+                log_lifted, leap = lift_step(target, now, new, step, rng.random()), True
             if move >= unlinked:
-                log_ratio, top, base = propose_linked(
-                    target.links, move - unlinked, size, now.ages, new.ages
+                log_ratio, top, base, reshaped = propose_link(
+                    target.links, target, now, new, move - unlinked, size, redrawn, rng
                 )
-                if log_ratio > -np.inf:
-                    log_ratio += proposals.follow_ages(now, new, top, base)
             elif move < tents:
                 above, below = target.moves.nodes[move, 0], target.moves.nodes[move, 3]
                 shift = size * (room(target.moves, move, now.ages) or target.age_scale)
@@ -134,27 +153,45 @@ def _advance(
                 kind, subject = target.others[move - tents, 0], target.others[move - tents, 1]
                 choice, uniform, normal = rng.random(), rng.random(), rng.standard_normal()
                 if kind == _JUMP:
-                    log_ratio, top, base = propose_jump(target, now, new, subject, uniform, normal)
+                    log_ratio, top, base = propose_jump(
+                        target, now, new, subject, choice, uniform, normal
+                    )
+                    leap = True
                 elif kind == _GAP:
                     log_ratio, top, base = _propose_gap(
                         target, now, new, subject, choice, uniform, normal
                     )
+                    leap = True
+                elif kind == _REDRAW:
+                    log_ratio, refit = 0.0, False
                 else:
                     log_ratio, refit = _propose_whole(
                         target, now, new, kind, subject, size, choice, uniform, normal
                     )
-                    accepted = _judge_whole(target, now, new, log_ratio, refit, threshold)
-                    if not leap:
-                        tuning = 0.0 if kind == _NUDGE and log_ratio == -np.inf else gain
-                        steps[move] = next_step(steps[move], accepted, tuning)
-                    continue
-                leap = True
-            accepted = _judge_part(target, now, new, top, base, log_ratio, threshold)
+                    whole = True
+                    if kind == _NUDGE and log_ratio == -np.inf:
+                        tuning = 0.0
+            if log_ratio > -np.inf and redrawn:
+                log_ratio += log_lifted - drop_step(target, new, step, rng)
+            if log_ratio > -np.inf and (redrawn or reshaped):
+                for cell in range(cells):
+                    log_ratio += cell_term(target.cells, target.hyperprior, new, cell)
+                    log_ratio -= cell_term(target.cells, target.hyperprior, now, cell)
+            if whole or redrawn or reshaped:
+                accepted = _judge_whole(target, now, new, log_ratio, refit, threshold)
+            else:
+                accepted = _judge_part(target, now, new, top, base, log_ratio, threshold)
             if not leap:
-                steps[move] = next_step(steps[move], accepted, gain)
+                steps[move] = next_step(steps[move], accepted, tuning)
         if sweeps.row[sweep] >= 0:
             for index in range(record(target.links, out, sweeps.row[sweep], out.shape[1])):
                 out[sweeps.row[sweep], index] = now.whole[index]
+
+
+@helper
+def _free_step(target: Target, now: Values, uniform: float) -> int:
+    fixed = target.hyperprior.fixed_steps
+    return fixed + int(uniform * (len(now.step_size) - fixed))
 
 
 @helper
@@ -197,7 +234,7 @@ def _propose_whole(
     if kind == _ERRORS:
         new.hyper[REGIME] = int(choice * len(prior.regime))
         return 0.0, True
-    step = prior.fixed_steps + int(choice * (len(now.step_size) - prior.fixed_steps))
+    step = _free_step(target, now, choice)
     if kind == _END:
         side = 1 if target.cells.edges[subject] > target.cells.edges[0] else -1
         return reach_end(target, now, new, side, step, uniform, normal), True
@@ -239,7 +276,7 @@ def _propose_whole(
 def _judge_whole(
     target: Target, now: Values, new: Values, log_ratio: float, refit: bool, threshold: float
 ) -> bool:
-    """Accept or refuse a move that keeps the gaps and hiatuses as they are."""
+    """Accept or refuse any move. `log_ratio` holds the change in the prior of gaps and hiatuses."""
     accepted = False
     if log_ratio > -np.inf and new.ages[0] >= target.hyperprior.youngest:
         log_ratio += shared_terms(target, new) - shared_terms(target, now)
@@ -247,6 +284,7 @@ def _judge_whole(
             log_ratio += update_dates(target, now, new, 0, len(now.log_likelihood))
             log_ratio += weigh(target.links, new.ages, int(new.hyper[REGIME]), 0, len(now.gap))
         accepted = log_ratio > threshold
+    if refit:
         settle(target.links, accepted, 0, len(now.gap))
     if accepted:
         copy(new.whole, now.whole, 0, len(now.whole))

@@ -12,22 +12,35 @@ from agedepth.inference.compiling import helper
 from agedepth.inference.log_rates_moves import follow_ages, squeeze_deposits
 from agedepth.inference.log_rates_state import Jumps, Target, Values, log_normal
 from agedepth.inference.moves import Places, age_at, stretch
+from agedepth.inference.tables import Tables
 from agedepth.units import Floats, Ints
 
-_RIVALS, _LANDING, _HOP = range(3)
+_RIVALS, _LANDING, _HOP, _PEAK = range(4)
 _REVERSED = 2.5  # errors by which two dates must be out of order to be rivals
 _NEARBY = 3  # dates, within which a rival is sought; and pinned nodes, over which a flank may reach
 _KINK = 3.0  # the ratio of slopes at which a date may lie beside a gap, or be wrong
 _WIDER = 1.5  # than the date's own error
+_PEAK_JUMPS = 4  # a sweep, for each post-bomb date
+_ON_PEAKS = 0.6  # the share of them that is aimed at a peak
 
 
 def plan_jumps(
-    dated: Places, levels: Floats, centre: Floats, spread: Floats, pinned: Ints
+    dated: Places,
+    levels: Floats,
+    centre: Floats,
+    spread: Floats,
+    pinned: Ints,
+    tabled: Places,
+    post_bomb: Ints,
+    tables: Tables,
 ) -> Jumps:
-    """The jumps for dates with these depths, rough ages and errors."""
+    """The jumps for rough dates with these depths, ages and errors.
+
+    The dates as measured lie at `tabled`, and `post_bomb` gives those with narrow peaks far apart.
+    """
     position = dated.cell + dated.fraction
-    first = np.searchsorted(pinned, position, "right") - 1
-    last = np.searchsorted(pinned, position, "left")
+    first, last = _around(dated, pinned)
+    ends = np.transpose(_around(tabled, pinned))
     inner = (first == last) & (first > 0) & (first < len(pinned) - 1)
     rows = [
         *((_RIVALS, first[a], last[b], a, b) for a, b in _rivals(position, centre, spread)),
@@ -40,8 +53,28 @@ def plan_jumps(
             for index, (top, base) in enumerate(pairwise(pinned))
             if base - top > 1
         ),
+        *[(_PEAK, *ends[date], date, row) for row, date in enumerate(post_bomb)] * _PEAK_JUMPS,
     ]
-    return Jumps(np.array(rows, dtype=np.int64).reshape(-1, 5), dated, centre, spread)
+    peaks = _distributions(tables.windows[post_bomb])
+    return Jumps(np.array(rows, dtype=np.int64).reshape(-1, 5), dated, centre, spread, peaks)
+
+
+def with_steps(jumps: Jumps) -> np.ndarray:
+    """All but one of each date's jumps draw a step anew: its peaks may imply very unlike rates."""
+    peak = np.flatnonzero(jumps.about[:, 0] == _PEAK)
+    return peak[len(jumps.peaks) :]
+
+
+def _around(dated: Places, pinned: Ints) -> tuple[Ints, Ints]:
+    position = dated.cell + dated.fraction
+    return np.searchsorted(pinned, position, "right") - 1, np.searchsorted(pinned, position, "left")
+
+
+def _distributions(log_likelihood: Floats) -> Floats:
+    """A distribution function for each row, with the peaks widened as scatter may widen them."""
+    height = np.exp((log_likelihood - log_likelihood.max(axis=1, keepdims=True)) / 2)
+    mass = np.cumsum(height[:, 1:] + height[:, :-1], axis=1)
+    return np.pad(mass / mass[:, -1:], [(0, 0), (1, 0)])
 
 
 def _rivals(position: Floats, centre: Floats, spread: Floats) -> Iterator[tuple[int, int]]:
@@ -71,12 +104,23 @@ def _kinked(levels: Floats, centre: Floats, spread: Floats) -> np.ndarray:
 
 @helper
 def propose_jump(
-    target: Target, now: Values, new: Values, jump: int, uniform: float, normal: float
+    target: Target,
+    now: Values,
+    new: Values,
+    jump: int,
+    choice: float,
+    uniform: float,
+    normal: float,
 ) -> tuple[float, int, int]:
     """Return the log Hastings factor, and the cells that change."""
     about = target.jumps.about
-    if about[jump, 0] == _RIVALS:
-        return _change_sides(target, now, new, jump, uniform)
+    if about[jump, 0] in (_RIVALS, _PEAK):
+        if about[jump, 0] == _RIVALS:
+            shift, log_aim = _change_sides(target, now, jump), 0.0
+        else:
+            shift, log_aim = _change_peaks(target, now, jump, choice)
+        log_ratio, top, base = _carry(target, now, new, jump, shift, uniform)
+        return log_aim + log_ratio, top, base
     top, base = target.pinned[about[jump, 1]], target.pinned[about[jump, 2]]
     cell = top + int(uniform * (base - top))
     if about[jump, 0] == _LANDING:
@@ -85,15 +129,48 @@ def propose_jump(
 
 
 @helper
-def _change_sides(
-    target: Target, now: Values, new: Values, jump: int, uniform: float
-) -> tuple[float, int, int]:
-    """Mirror the curve between two rival dates, so that it leaves one and meets the other."""
-    jumps, pinned = target.jumps, target.pinned
-    shift = 0.0
+def _change_sides(target: Target, now: Values, jump: int) -> float:
+    """The shift that mirrors the curve between two rival dates: it leaves one for the other."""
+    jumps, shift = target.jumps, 0.0
     for column in (3, 4):
         date = jumps.about[jump, column]
         shift += jumps.centre[date] - age_at(jumps.dated, date, now.ages)
+    return shift
+
+
+@helper
+def _change_peaks(target: Target, now: Values, jump: int, uniform: float) -> tuple[float, float]:
+    """A shift onto any peak of a date, or to where it is an outlier, and its Hastings factor."""
+    peaks, date, row = target.jumps.peaks, target.jumps.about[jump, 3], target.jumps.about[jump, 4]
+    scale, bins = target.tables.inverse_half_width[date], peaks.shape[1] - 1
+    old = (age_at(target.dated, date, now.ages) - target.tables.centre[date]) * scale
+    if uniform < _ON_PEAKS:
+        mass, low, high = uniform / _ON_PEAKS, 0, bins
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if peaks[row, middle] <= mass else (low, middle)
+        new = 2 * (low + (mass - peaks[row, low]) / (peaks[row, high] - peaks[row, low])) / bins - 1
+    else:
+        new = np.tan(np.pi * (uniform - _ON_PEAKS) / (1 - _ON_PEAKS))
+    return (new - old) / scale, np.log(_aimed(peaks, row, old) / _aimed(peaks, row, new))
+
+
+@helper
+def _aimed(peaks: Floats, row: int, place: float) -> float:
+    """The density of that proposal, with the window from -1 to 1."""
+    bins, density = peaks.shape[1] - 1, (1 - _ON_PEAKS) / (np.pi * (1 + place**2))
+    if abs(place) < 1:
+        low = min(int((place + 1) / 2 * bins), bins - 1)
+        density += _ON_PEAKS * (peaks[row, low + 1] - peaks[row, low]) * bins / 2
+    return density
+
+
+@helper
+def _carry(
+    target: Target, now: Values, new: Values, jump: int, shift: float, uniform: float
+) -> tuple[float, int, int]:
+    """Shift a jump's nodes, and stretch flanks of a random reach to follow."""
+    jumps, pinned = target.jumps, target.pinned
     first, last = pinned[jumps.about[jump, 1]], pinned[jumps.about[jump, 2]]
     up, down = divmod(int(uniform * _NEARBY**2), _NEARBY)
     above, below = jumps.about[jump, 1] - 1 - up, jumps.about[jump, 2] + 1 + down

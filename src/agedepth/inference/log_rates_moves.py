@@ -78,7 +78,7 @@ def pass_gap_on(target: Target, now: Values, new: Values, cell: int) -> float:
 @helper
 def insert_gap(target: Target, now: Values, new: Values, cell: int, normal: float) -> float:
     """Open or close a gap and shift the near end with it: is the last date wrong, or cut off?"""
-    log_ratio = _toggle_gap(target.hyperprior, now, new, cell, normal)
+    log_ratio = toggle_gap(target.hyperprior, now, new, cell, normal)
     side = target.near_end[cell]
     for node in range(cell + 1 if side > 0 else 0, len(now.ages) if side > 0 else cell + 1):
         new.ages[node] += side * (new.gap[cell] - now.gap[cell])
@@ -90,7 +90,7 @@ def squeeze_in_gap(
     target: Target, now: Values, new: Values, cell: int, top: int, base: int, normal: float
 ) -> float:
     """Open or close a gap, with the time taken from or given to the deposits around it."""
-    log_ratio = _toggle_gap(target.hyperprior, now, new, cell, normal)
+    log_ratio = toggle_gap(target.hyperprior, now, new, cell, normal)
     return log_ratio + squeeze_deposits(target, now, new, cell, top, base)
 
 
@@ -117,7 +117,7 @@ def squeeze_deposits(
 
 
 @helper
-def _toggle_gap(prior: Hyperprior, now: Values, new: Values, cell: int, normal: float) -> float:
+def toggle_gap(prior: Hyperprior, now: Values, new: Values, cell: int, normal: float) -> float:
     if now.gap[cell] > 0:
         new.gap[cell] = 0.0
         return log_normal(np.log(now.gap[cell]), prior.gap, prior.gap_sd)
@@ -176,12 +176,12 @@ def toggle_step(target: Target, new: Values, step: int, uniform: float, normal: 
 @helper
 def _allowed(target: Target, place: float) -> float:
     """0 where an undeclared step may lie, which is where a gap may; else -inf."""
-    cell = _cell_at(target, place)
+    cell = cell_at(target, place)
     return 0.0 if cell >= 0 and target.cells.gap_log_odds[cell] > -np.inf else -np.inf
 
 
 @helper
-def _cell_at(target: Target, place: float) -> int:
+def cell_at(target: Target, place: float) -> int:
     edges = target.cells.edges
     for cell in range(len(edges) - 1):
         if edges[cell] < place <= edges[cell + 1]:
@@ -192,7 +192,7 @@ def _cell_at(target: Target, place: float) -> int:
 @helper
 def trade_for_gap(target: Target, now: Values, new: Values, step: int, normal: float) -> float:
     """After a step was put in or removed, close or open a gap in its cell: either explains it."""
-    cell, cells, prior = _cell_at(target, new.step_place[step]), target.cells, target.hyperprior
+    cell, cells, prior = cell_at(target, new.step_place[step]), target.cells, target.hyperprior
     if (now.gap[cell] > 0) != (new.step_size[step] != 0):
         return -np.inf
     update_effect(cells, new)

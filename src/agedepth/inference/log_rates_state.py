@@ -54,12 +54,17 @@ class Hyperprior(NamedTuple):
 
 
 class Jumps(NamedTuple):
-    """Each jump's kind, its first and last entry of `pinned`, and two of the rough dates here."""
+    """Each jump's kind, its first and last entry of `pinned`, and two of the rough dates here.
+
+    A jump between a date's peaks names that date of the target, and its row of `peaks`: a
+    distribution function over the window of its table.
+    """
 
     about: Ints
     dated: Places
     centre: Floats
     spread: Floats
+    peaks: Floats
 
 
 class Target(NamedTuple):
@@ -75,9 +80,12 @@ class Target(NamedTuple):
     moves: Moves
     jumps: Jumps
     others: Ints  # (move, 2): the kind of each further move, and what it acts on
+    redrawn: NDArray[np.bool_]  # whether each move, of any sort, also draws one step anew
     near_end: NDArray[np.int8]  # -1 or 1 if few dates lie above or below the cell
     pull: Floats  # how much each cell's duration adds to the dates' weighted mean age
     tilt: Floats  # and to their weighted trend
+    step_force: Floats  # (exponent, node, cell): the precision times a unit step at the node
+    step_misfit: Floats  # (exponent, node): that step's quadratic form
     age_scale: float
     links: Links | None = None
 

@@ -32,6 +32,11 @@ class Tables(NamedTuple):
     inverse_half_width: Floats
     log_likelihood: Floats
 
+    @property
+    def windows(self) -> Floats:
+        """The even part of each row."""
+        return self.log_likelihood[:, len(_TAIL) : -len(_TAIL)]
+
 
 def tabulate(
     log_likelihood: Callable[[Floats], Floats], youngest: Floats, oldest: Floats

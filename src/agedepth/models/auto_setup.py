@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from agedepth.errors import InputError
+from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.scatter import ScatteredDates
 from agedepth.inference import log_rates
@@ -67,7 +68,9 @@ class Setup:
         def variance(likelihood: DateLikelihood, ages: Floats) -> Floats:
             return ScatteredDates(likelihood, spans).variance(ages, scatter)
 
-        return Linker(self.joint, self.coarse, DateErrors(log_density, variance, spans))
+        return Linker(
+            self.joint, self.coarse, DateErrors(log_density, variance, spans), smooth=True
+        )
 
     @property
     def span(self) -> float:
@@ -178,20 +181,33 @@ class Setup:
         above = np.searchsorted(guided.cell + guided.fraction, np.arange(count) + 0.5)
         near_end = np.where(above <= 2, -1, np.where(len(spread) - above <= 2, 1, 0))
         pinned = np.union1d(pinned_nodes(dated, mesh.ends), self.linker.nodes)
-        jumps = plan_jumps(guided, self.levels, centre, spread, pinned)
+        tables = self._tables()
+        jumps = plan_jumps(
+            guided, self.levels, centre, spread, pinned, dated, self._post_bomb, tables
+        )
+        tents = plan_moves(guided, centre, spread, weight, mesh.ends, smoothness=0)
+        others = log_rates.plan_other_moves(
+            mesh.deposits, len(noise.analysis), len(jumps.about), self.problem.lead is not None
+        )
+        redrawn = np.zeros(len(tents.nodes), bool), log_rates.redrawn_moves(others, jumps)
+        unit_steps = np.triu(np.ones((count + 1, count)))
+        step_force = unit_steps @ noise.precision
         return Target(
             self._cells(),
             noise,
             self._hyperprior(),
-            self.linker.unlinked(self._tables()),
+            self.linker.unlinked(tables),
             dated,
             first_date,
             pinned,
-            plan_moves(guided, centre, spread, weight, mesh.ends, smoothness=0),
+            tents,
             jumps,
-            log_rates.plan_other_moves(mesh.deposits, len(noise.analysis), len(jumps.about)),
+            others,
+            np.concatenate([*redrawn, self.linker.redrawn]),
             near_end.astype(np.int8),
             *self._trend_weights(guided, spread),
+            step_force,
+            (step_force * unit_steps).sum(axis=2),
             float(max(self.slope * self.span, np.ptp(centre)) / 2 + np.median(spread)),
         )
 
@@ -212,7 +228,9 @@ class Setup:
         durations = np.minimum(durations, target.cells.largest / 2)
         now.ages[1:] = np.cumsum(durations)
         shift = np.median(ages - now.ages)
-        now.ages[:] += max(shift, self.problem.youngest + 1e-3 * usual.min())
+        # Far from an exact surface, any move that came nearer would be taken, however wild.
+        margin = min(1e-3 * usual.min(), self.problem.guide.spread[0])
+        now.ages[:] += max(shift, self.problem.youngest + margin)
         now.log_rate[:] = np.log(durations / target.cells.thickness)
         now.hyper[[LOG_AMPLITUDE, EXPONENT]] = rng.uniform(-1, 0), rng.integers(len(EXPONENTS) // 2)
         fixed = len(self.step_places)
@@ -228,6 +246,12 @@ class Setup:
     def _guided(self) -> Places:
         return self.coarse.locate(self.problem.guide.depths)
 
+    @cached_property
+    def _post_bomb(self) -> Ints:
+        likelihood = self.problem.likelihood
+        radiocarbon = (self.problem.dates.table["curve"] != CALENDAR).to_numpy()
+        return np.flatnonzero(radiocarbon & (likelihood.measurement < 0) & ~likelihood.limits)
+
     @property
     def _extent(self) -> float:
         return float(np.ptp(self.problem.section.without_slumps(self.problem.extent)))
@@ -242,7 +266,9 @@ class Setup:
             time = max(ages[row + 1] - ages[last], self.slope * distance)
             if time > _RESOLVED * spread[last + 1 : row + 1].min():
                 kept.append(row)
-        return np.unique(self.levels[[*kept, -1]])
+        # A post-bomb date's rough error spans both of its peaks, but each is good to a year or so.
+        sharp = self.problem.section.without_slumps(self.problem.date_depths[self._post_bomb])
+        return np.union1d(self.levels[[*kept, -1]], sharp)
 
     def _cells(self) -> Cells:
         mesh = self.coarse

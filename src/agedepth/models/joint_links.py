@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.lead210 import DECAY
@@ -16,6 +17,8 @@ from agedepth.inference.schedule import Workload
 from agedepth.inference.tables import TABLE_SIGMAS, Tables, tabulate
 from agedepth.models.joint import Joint
 from agedepth.models.joint_moves import Planner
+from agedepth.models.joint_plan import packed
+from agedepth.models.lead_moves import LeadPlanner
 from agedepth.models.mesh import Mesh
 from agedepth.units import YEARS_PER_UNIT, Floats, Ints
 
@@ -50,11 +53,15 @@ class _Factor(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Linker:
-    """Joint evidence on a mesh. With plain dates alone it adds nothing to a sampler."""
+    """Joint evidence on a mesh. With plain dates alone it adds nothing to a sampler.
+
+    `smooth` says that the model's rate keeps its level over many cells, and may step.
+    """
 
     joint: Joint
     mesh: Mesh
     errors: DateErrors = field(repr=False)
+    smooth: bool = False
 
     @cached_property
     def linked_dates(self) -> Ints:
@@ -73,9 +80,16 @@ class Linker:
         return self._planner.linked_nodes if self.joint.is_linked else np.empty(0, dtype=np.int64)
 
     @property
+    def redrawn(self) -> NDArray[np.bool_]:
+        """For each linked move, whether the default model draws a step anew with it."""
+        if not self.joint.is_linked:
+            return np.empty(0, dtype=bool)
+        return self._plan.leap + self._plan.opening > 0
+
+    @property
     def move_count(self) -> int:
         """The number of linked moves."""
-        return len(self._planner.plan.direction) if self.joint.is_linked else 0
+        return len(self.redrawn)
 
     def for_chain(self, rng: np.random.Generator) -> links.Links | None:
         """The links, with a state of their own at a rough start."""
@@ -100,14 +114,22 @@ class Linker:
         begin = np.searchsorted(probes.cell, top)
         end = np.maximum(np.searchsorted(probes.cell, base), begin + 1)
         for move, direction in enumerate(plan.direction):
-            if (moved := np.flatnonzero(direction)).size:
+            if (moved := np.flatnonzero(direction)).size and not plan.about[move, links.RIDGE]:
                 begin[move], end[move] = first_unknown + moved[[0, -1]] + [0, 1]
         cost = 2 + (base - top + factors.end[base] - factors.begin[top]) / 8
+        cost *= np.where(plan.opening > 0, 2 * plan.opening, 1)
         return Workload._make(map(np.append, before, (begin, end, cost), strict=True))
 
     @cached_property
     def _planner(self) -> Planner:
         return Planner(self.joint, self.mesh, self._loads)
+
+    @cached_property
+    def _plan(self) -> links.Plan:
+        moves = [*self._planner.moves()]
+        if lead := self.joint.problem.lead:
+            moves += LeadPlanner(self.joint, lead, self.mesh, self.smooth).moves()
+        return packed(moves)
 
     @cached_property
     def _loads(self) -> Floats:
@@ -140,7 +162,7 @@ class Linker:
                 np.searchsorted(np.maximum.accumulate(lower.cell), nodes),
                 np.searchsorted(upper.cell, nodes),
             ),
-            self._planner.plan,
+            self._plan,
             _stacked([*priors, *(factor.rows for factor in factors)]),
             limits,
             self.mesh.level,

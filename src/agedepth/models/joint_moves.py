@@ -7,15 +7,15 @@ and bends the curve at once, in the way that leaves the evidence about as well f
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agedepth.evidence.lead210 import DECAY
-from agedepth.inference.links import ADD, FOLLOW, REFILL, Plan
+from agedepth.inference.links import ADD
 from agedepth.inference.moves import Places, pinned_nodes
 from agedepth.models import survey
 from agedepth.models.joint import Joint
+from agedepth.models.joint_plan import Move, spans
 from agedepth.models.mesh import Mesh
 from agedepth.units import Floats, Ints
 
@@ -24,20 +24,7 @@ if TYPE_CHECKING:
 
 _STRIDE = 4.0  # the longest leap, in sds
 _GIVE = 0.4  # the share of its duration by which a stretch of the curve readily changes
-_INVENTORY_CUTS = (1.0, 0.9, 0.75, 0.55, 0.3)
 _MOST_SPLITS = 12
-
-Knot = tuple[int, int, float]
-"""A node, what is done to it, and how much."""
-
-
-class _Move(NamedTuple):
-    direction: Floats
-    knots: Sequence[Knot]
-    top: int
-    base: int
-    carried: int = -1
-    gauge: int = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +35,9 @@ class Planner:
     mesh: Mesh
     loads: Floats
 
-    @cached_property
-    def plan(self) -> Plan:
-        """All the moves."""
-        moves = [*self._offsets(), *self._slides(), *self._blocks(), *self._inventories()]
-        starts = np.cumsum([0, *(len(move.knots) for move in moves)])
-        node, action, pattern = np.reshape([k for move in moves for k in move.knots], (-1, 3)).T
-        return Plan(
-            np.column_stack([[move[2:] for move in [*moves, moves[-1]]], starts]),
-            np.array([move.direction for move in moves]),
-            node.astype(np.int64),
-            action.astype(np.int64),
-            np.ascontiguousarray(pattern, dtype=float),
-        )
+    def moves(self) -> list[Move]:
+        """Those of the offsets, the uncertain depths and the counts."""
+        return [*self._offsets(), *self._slides(), *self._blocks()]
 
     @cached_property
     def linked_nodes(self) -> Ints:
@@ -76,7 +53,7 @@ class Planner:
 
     @cached_property
     def _windows(self) -> list[tuple[int, int]]:
-        return self._spans(self.joint.problem.date_reach[:, self.joint.wanderers])
+        return spans(self.mesh, self.joint.problem.date_reach[:, self.joint.wanderers])
 
     @property
     def _slope(self) -> float:
@@ -88,17 +65,12 @@ class Planner:
     def _last(self) -> int:
         return len(self.mesh.level) - 1
 
-    def _spans(self, ends: Floats) -> list[tuple[int, int]]:
-        """The first and last node that each range of depths depends on."""
-        top, base = (np.add(*self.mesh.locate(depths)) for depths in ends)
-        return [(int(a), int(b)) for a, b in zip(np.floor(top), np.ceil(base), strict=True)]
-
     def _along(self, first: int, values: Sequence[float] | Floats) -> Floats:
         direction = np.zeros(len(self.joint.unknowns))
         direction[first:][: len(values)] = values
         return direction
 
-    def _plateau(self, first: int, last: int, height: float, direction: Floats) -> _Move:
+    def _plateau(self, first: int, last: int, height: float, direction: Floats) -> Move:
         """Shift a run of nodes, and stretch the curve to the next pinned one on each side."""
         above, below = (
             self._pinned[self._pinned < first][-1:],
@@ -109,9 +81,9 @@ class Planner:
             *((node, ADD, height) for node in sorted({first, last})),
             *((node, ADD, 0.0) for node in below),
         ]
-        return _Move(direction, knots, knots[0][0], knots[-1][0])
+        return Move(direction, knots, knots[0][0], knots[-1][0])
 
-    def _offsets(self) -> Iterator[_Move]:
+    def _offsets(self) -> Iterator[Move]:
         """In a normal approximation, the offsets' independent directions and the ages' response."""
         if not self.loads.size:
             return
@@ -124,9 +96,9 @@ class Planner:
         for direction in (_STRIDE * directions / np.sqrt(precisions)).T:
             shifts = zip(self._pinned, response @ direction, strict=True)
             knots = [(node, ADD, shift) for node, shift in shifts]
-            yield from [_Move(self._along(0, direction), knots, 0, self._last)] * 2
+            yield from [Move(self._along(0, direction), knots, 0, self._last)] * 2
         for unknown, precision in enumerate(1 + (wanted**2).sum(axis=0)):
-            yield _Move(self._along(unknown, [_STRIDE / np.sqrt(precision)]), [], 0, self._last)
+            yield Move(self._along(unknown, [_STRIDE / np.sqrt(precision)]), [], 0, self._last)
 
     def _linear_model(self) -> tuple[csr_array, Floats]:
         """Weighted equations for the shifts of the pinned nodes, given each unknown's change."""
@@ -168,17 +140,17 @@ class Planner:
         where = np.tile(rows, 2), np.append(first, first + 1)
         return csr_array((shares, where), shape=(len(rows), len(nodes)))
 
-    def _slides(self) -> Iterator[_Move]:
+    def _slides(self) -> Iterator[Move]:
         """Move an uncertain depth along the curve, or with the curve around it."""
         for index, (first, last) in enumerate(self._windows):
             unknown = self.loads.shape[1] + index
             move = self._plateau(first, last, 1.0, self._along(unknown, [_STRIDE]))
             yield from [move._replace(carried=unknown), move._replace(knots=[])]
 
-    def _blocks(self) -> Iterator[_Move]:
+    def _blocks(self) -> Iterator[Move]:
         """Shift each run of counted intervals whole, and its parts above and below each joint."""
         runs: list[list[int]] = []
-        for first, last in self._spans(self.joint.intervals):
+        for first, last in spans(self.mesh, self.joint.intervals):
             if runs and first <= max(runs[-1]):
                 runs[-1] += [first, last]
             else:
@@ -197,43 +169,3 @@ class Planner:
                         (node, ADD, height * on) for node, on in zip(nodes, moved, strict=True)
                     ]
                     yield move._replace(knots=knots)
-
-    def _inventories(self) -> Iterator[_Move]:
-        """Change the supply, or the supported activity, and keep each slice's total as it is.
-
-        The inventory below every node then changes by one amount, or by one that follows the mass.
-        """
-        if (lead := self.joint.problem.lead) is None:
-            return
-        ((surface, last),) = self._spans(lead.positions[[0, -1], None])
-        supply, base = len(self.joint.unknowns) - 1, min(last + 1, self._last)
-        depths = self.joint.problem.section.with_slumps(self.mesh.level)
-        mass = lead.below(np.ones(lead.dated), depths)
-        error = float(np.median(lead.column("error")))
-        yield _Move(self._along(supply, [DECAY * lead.rough_inventory[0] / 10]), [], 0, base)
-        if not lead.varying:
-            yield _Move(self._along(supply - 1, [error]), [], 0, base)
-        top = surface + (depths[surface] < lead.positions[0])
-        reached = np.count_nonzero(lead.rough_inventory > lead.rough_inventory[0] / 100) - 1
-        deepest = int(np.searchsorted(depths, lead.positions[reached]))
-        cuts = {last, *(round(top + share * (deepest - top)) for share in _INVENTORY_CUTS)}
-        for cut in sorted(cut for cut in cuts if top < cut <= last):
-            knots = self._refilling(top, cut, last, np.ones(len(mass)))
-            end = max(knots[-1][0], base)
-            yield _Move(self._along(supply, [1.0]), knots, 0, end, gauge=cut)
-            if not lead.varying:
-                lost = -DECAY * error * (mass - mass[cut])
-                knots = self._refilling(top, cut, last, lost)
-                yield _Move(self._along(supply - 1, [error, lost[top]]), knots, 0, end)
-
-    def _refilling(self, top: int, cut: int, last: int, amounts: Floats) -> list[Knot]:
-        """Nodes down to `cut` are refilled. The rest of the slices follow, up to the next date."""
-        dates = pinned_nodes(self.mesh.locate(self.joint.problem.date_depths), self.mesh.ends[:0])
-        held = dates[dates > last][:1]
-        following = last if held.size else self._last
-        return [
-            (top, ADD, 0.0),
-            *((node, REFILL, amounts[node]) for node in range(top + 1, cut + 1)),
-            *[(following, FOLLOW, 0.0)] * (following > cut),
-            *((node, ADD, 0.0) for node in held),
-        ]
