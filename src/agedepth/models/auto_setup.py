@@ -182,9 +182,10 @@ class Setup:
         near_end = np.where(above <= 2, -1, np.where(len(spread) - above <= 2, 1, 0))
         pinned = np.union1d(pinned_nodes(dated, mesh.ends), self.linker.nodes)
         tables = self._tables()
-        jumps = plan_jumps(
-            guided, self.levels, centre, spread, pinned, dated, self._post_bomb, tables
-        )
+        # Slices of lead-210 around a date would refuse any jump between its peaks.
+        below_slices = self.problem.date_depths > self.joint.slices.max(initial=-np.inf)
+        free = self._post_bomb[below_slices[self._post_bomb]]
+        jumps = plan_jumps(guided, self.levels, centre, spread, pinned, dated, free, tables)
         tents = plan_moves(guided, centre, spread, weight, mesh.ends, smoothness=0)
         others = log_rates.plan_other_moves(
             mesh.deposits, len(noise.analysis), len(jumps.about), self.problem.lead is not None

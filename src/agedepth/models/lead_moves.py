@@ -45,7 +45,7 @@ class LeadPlanner:
         if not self.smooth:
             return
         yield from (*self._windows(), *self._bumps(), *self._gaps())
-        if self._held(self._clear) < 0:  # A date among the slices would fix the inventory below.
+        if not self._anchored:
             yield from self._leaps()
         if not (self._dated >= self._span[1]).any():
             yield from self._tails()
@@ -57,7 +57,8 @@ class LeadPlanner:
         yield Move(self._along(DECAY * lead.rough_inventory[0] / 10), [], 0, base)
         if not lead.varying:
             yield Move(self._along(0.0, error), [], 0, base)
-        cuts = {last, *(round(top + share * (self._deepest - top)) for share in _CUTS)}
+        shares = _CUTS[::3] if self.smooth and self._anchored else _CUTS
+        cuts = {last, *(round(top + share * (self._deepest - top)) for share in shares)}
         for cut in sorted(cut for cut in cuts if top < cut <= last):
             yield self._deepening(cut)
             if not lead.varying:
@@ -88,8 +89,7 @@ class LeadPlanner:
         top, cut = self._top, self._deepest
         rough = np.interp(self._depths, self.lead.positions, self.lead.rough_inventory)
         windows = {(top, top + 2**power) for power in range((cut - top).bit_length())}
-        for parts in (2, 4):
-            windows.update(pairwise(np.linspace(top, cut, parts + 1).round().astype(int).tolist()))
+        windows.update(pairwise(np.linspace(top, cut, 4).round().astype(int).tolist()))
         for first, last in sorted(windows):
             if rough[first] > rough[last]:
                 amounts = np.clip((rough - rough[last]) / (rough[first] - rough[last]), 0, 1)
@@ -187,6 +187,11 @@ class LeadPlanner:
     def _top(self) -> int:
         """The first node at or below the surface."""
         return self._span[0] + int(self._depths[self._span[0]] < self.lead.positions[0])
+
+    @property
+    def _anchored(self) -> bool:
+        """Whether a date lies among the clear slices, and so measures the inventory below."""
+        return self._held(self._clear) >= 0
 
     @property
     def _mean_life(self) -> float:
