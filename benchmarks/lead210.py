@@ -1,10 +1,12 @@
-"""Lead-210 against known ages, and against Plum's published result.
+"""Lead-210 against known ages and against Plum's published result, and its speed on Plum's tables.
 
 python benchmarks/lead210.py coverage [CORES [auto|bacon]]
 python benchmarks/lead210.py published FOLDER_OF_VB2006
+python benchmarks/lead210.py speed FOLDER_OF_PLUM_CORES
 """
 
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -90,8 +92,34 @@ def published(folder: Path) -> None:
     print(table.iloc[[10, 20, 40, 60, 70, 80, 87]].round(1).to_string(index=False))
 
 
+def speed(folder: Path) -> None:
+    """The default model's CPU time on each of Plum's tables, after a short fit that loads it."""
+
+    def lead(core: str, **options: float) -> ad.Lead210:
+        return ad.read_lead210(folder / core / f"{core}.csv", **options)
+
+    cases = {
+        "Core1_2": [lead("Core1_2")],
+        "HP1C": [lead("HP1C", sampling_year=2018)],
+        "HP1C, background=4": [lead("HP1C", sampling_year=2018, background=4)],
+        "LL14": [lead("LL14")],
+        "LL14 and its dates": [lead("LL14"), ad.read_dates(folder / "LL14/LL14_14C.csv")],
+        "VB2006 and its peak": [lead("VB2006"), ad.read_dates(folder / "VB2006/VB2006-C.csv")],
+    }
+    with warnings.catch_warnings(action="ignore", category=ad.ConvergenceWarning):
+        ad.fit(cases["Core1_2"], sampling=ad.Sampling(draws=20, max_iterations=100), progress=False)
+    for name, evidence in cases.items():
+        start = time.process_time()
+        fit = ad.fit(evidence, seed=1, progress=False)
+        seconds = time.process_time() - start
+        supply = fit.posterior.draws.parameters["lead210_supply"].draws
+        low, middle, high = np.quantile(supply, [0.025, 0.5, 0.975])
+        print(f"{name}: {seconds:.1f} s, supply {middle:.0f} ({low:.0f} to {high:.0f}).", end=" ")
+        print(fit.verdict[0], flush=True)
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "coverage":
         coverage(int(sys.argv[2]) if sys.argv[2:] else 120, sys.argv[3:] or list(MODELS))
     else:
-        published(Path(sys.argv[2]))
+        {"published": published, "speed": speed}[sys.argv[1]](Path(sys.argv[2]))
