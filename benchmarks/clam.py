@@ -19,7 +19,7 @@ from peers import rscript
 
 import agedepth as ad
 from agedepth.evidence.dates import CALENDAR, Dates
-from agedepth.models.clam import Clam
+from agedepth.models.clam.model import Clam
 from agedepth.radiocarbon import get_curve
 
 CURVES = 4000

@@ -28,7 +28,7 @@ from scipy.stats import gmean
 
 import agedepth as ad
 from agedepth.formats.output import write_csv
-from agedepth.models.layers import Boundary
+from agedepth.models.astrobayes.layers import Boundary
 from agedepth.validation import summaries
 from agedepth.validation.orbits import BANDS
 

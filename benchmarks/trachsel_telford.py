@@ -21,10 +21,10 @@ from trachsel_telford_report import report
 import agedepth as ad
 from agedepth.formats.output import write_csv
 from agedepth.models.base import Model
-from agedepth.models.bchron import Bchron
+from agedepth.models.bchron.model import Bchron
 from agedepth.models.catalogue import MODELS
-from agedepth.models.clam import Clam
-from agedepth.models.psequence import PSequence
+from agedepth.models.clam.model import Clam
+from agedepth.models.oxcal.psequence import PSequence
 from agedepth.validation.dating import Dating
 from agedepth.validation.results import Validation
 from agedepth.validation.study import validate

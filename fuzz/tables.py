@@ -13,7 +13,7 @@ from openpyxl import Workbook
 
 import agedepth as ad
 from agedepth.formats.bacon_folder import read_bacon_folder
-from agedepth.formats.horizons import read_horizons
+from agedepth.formats.places.horizons import read_horizons
 from agedepth.formats.run_file import read_run_file
 
 WORDS = [

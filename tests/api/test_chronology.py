@@ -173,7 +173,7 @@ def test_a_result_is_replaced_only_when_asked_and_never_by_half_a_file(fit, tmp_
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(ad.InputError, match="No space"):
-        patch.setattr("agedepth.formats.netcdf.write_groups", fill_the_disk)
+        patch.setattr("agedepth.formats.netcdf.posterior.write_groups", fill_the_disk)
         fit.save(path, overwrite=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
     fit.save(path, overwrite=True)

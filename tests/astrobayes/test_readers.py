@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import agedepth as ad
-from agedepth.formats.horizons import read_horizons
+from agedepth.formats.places.horizons import read_horizons
 
 VALUES = [0.5, 1.25, -2, 3, 1, 0, 2.5, 4, -1]
 LAYERS = "position,thickness,hiatus_boundary,sed_min,sed_max\n"

@@ -12,14 +12,15 @@ from scipy import stats
 import agedepth as ad
 from agedepth.evidence.lead210 import DECAY, LeadSettings
 from agedepth.evidence.scatter import Regime, ScatteredDates
-from agedepth.inference import links, log_rates
-from agedepth.inference.log_rates_state import LEVEL_SD, LOG_AMPLITUDE, REGIME
+from agedepth.inference import links
+from agedepth.inference.log_rates import sampler as log_rates
+from agedepth.inference.log_rates.state import LEVEL_SD, LOG_AMPLITUDE, REGIME
 from agedepth.inference.power_law import EXPONENTS, covariance
 from agedepth.inference.schedule import Round
 from agedepth.inference.tables import tabulate
-from agedepth.models import auto_prior as hyper
-from agedepth.models import survey
-from agedepth.models.auto_setup import Setup
+from agedepth.models.auto.setup import Setup
+from agedepth.models.common import auto_prior as hyper
+from agedepth.models.common import survey
 from agedepth.posterior.problem import pose
 
 pytestmark = pytest.mark.filterwarnings("ignore::agedepth.ConvergenceWarning")

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import agedepth as ad
-from agedepth.models.bchron import Bchron
-from agedepth.models.psequence import PSequence
+from agedepth.models.bchron.model import Bchron
+from agedepth.models.oxcal.psequence import PSequence
 
 ROWS = [
     ("top", 90.0, 0.2, 30, 0, "U"),

@@ -9,8 +9,8 @@ import pytest
 from openpyxl import Workbook
 
 import agedepth as ad
-from agedepth.formats import sheets
-from agedepth.formats.horizons import read_horizons
+from agedepth.formats.places.horizons import read_horizons
+from agedepth.formats.tables import sheets
 
 DATES = [
     ["id", "age", "error", "depth", "note"],

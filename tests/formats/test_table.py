@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agedepth import InputError
-from agedepth.formats import table as tables
-from agedepth.formats.faults import Faults
-from agedepth.formats.headings import parse_heading
+from agedepth.formats.tables import table as tables
+from agedepth.formats.tables.faults import Faults
+from agedepth.formats.tables.headings import parse_heading
 
 CLEAN = "name,position,value\nÅsa ±1,1.5,-20\nb 2,1200.25,3400\nc,7,0.125\n"
 
@@ -147,7 +147,7 @@ def test_limits(read, monkeypatch):
     assert len(read(CLEAN + ",,\n" * 10, max_rows=3).rows) == 3
     with pytest.raises(InputError, match="3 rows; the limit is 2"):
         read(CLEAN, max_rows=2)
-    monkeypatch.setattr("agedepth.formats.reading.MAX_BYTES", 10)
+    monkeypatch.setattr("agedepth.formats.tables.reading.MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read(CLEAN)
 

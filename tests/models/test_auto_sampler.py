@@ -8,13 +8,13 @@ from scipy import stats
 
 import agedepth as ad
 from agedepth.evidence.scatter import OUTLIER_SCALE
-from agedepth.inference import log_rates
-from agedepth.inference.log_rates_state import EXPONENT, LEVEL_SD, LOG_AMPLITUDE, REGIME
+from agedepth.inference.log_rates import sampler as log_rates
+from agedepth.inference.log_rates.state import EXPONENT, LEVEL_SD, LOG_AMPLITUDE, REGIME
 from agedepth.inference.power_law import EXPONENTS, Field, covariance
 from agedepth.inference.schedule import Round
-from agedepth.models import auto_prior as hyper
-from agedepth.models import survey
-from agedepth.models.auto_setup import Setup
+from agedepth.models.auto.setup import Setup
+from agedepth.models.common import auto_prior as hyper
+from agedepth.models.common import survey
 from agedepth.posterior.problem import pose
 
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import agedepth as ad
 from agedepth.errors import InputError
 from agedepth.evidence.dates import Dates
-from agedepth.models.clam import Clam
+from agedepth.models.clam.model import Clam
 from agedepth.posterior.problem import pose
 from agedepth.posterior.tables import date_table
 

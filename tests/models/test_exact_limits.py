@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 import agedepth as ad
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.inference import cells, refinement
-from agedepth.models.overruled import note_overruled, refuse_overruled_end
+from agedepth.models.common.overruled import note_overruled, refuse_overruled_end
 from agedepth.plots.style import GREY
 
 

@@ -7,10 +7,10 @@ from scipy import stats
 
 import agedepth as ad
 from agedepth.formats.oxcal import read_script
-from agedepth.models.bchron import Bchron
-from agedepth.models.outlier_models import OutlierModel
-from agedepth.models.psequence import PSequence, Sequence
-from agedepth.models.sequences import DSequence, USequence, VSequence
+from agedepth.models.bchron.model import Bchron
+from agedepth.models.oxcal.outlier_models import OutlierModel
+from agedepth.models.oxcal.psequence import PSequence, Sequence
+from agedepth.models.oxcal.sequences import DSequence, USequence, VSequence
 
 DEPTHS = np.arange(8.0) * 10
 AGES = 500 + 20 * DEPTHS + [0, 25, -30, 10, 40, -20, 0, 15]

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 import agedepth as ad
-from agedepth.models.levels import find_levels
-from agedepth.models.overruled import overruled_runs
-from agedepth.models.parts import dense_cuts
+from agedepth.models.common.overruled import overruled_runs
+from agedepth.models.exact.levels import find_levels
+from agedepth.models.exact.parts import dense_cuts
 from agedepth.posterior.problem import pose
 
 DEPTHS = np.r_[0:12, 100, 200, 300.0]

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import agedepth as ad
-from agedepth.formats.export_pyleoclim import ensemble_series
+from agedepth.formats.exports.pyleoclim import ensemble_series
 from agedepth.posterior.proxies import Proxy
 from agedepth.posterior.timescale import Timescale
 

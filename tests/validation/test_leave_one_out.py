@@ -53,7 +53,7 @@ def test_importance_sampling_agrees_with_refits(calendar_dates, model, monkeypat
 
 
 def test_autos_weights_use_the_likelihood_of_its_sampler(calendar_dates, monkeypatch):
-    from agedepth.models.auto_findings import Findings
+    from agedepth.models.auto.findings import Findings
 
     held = []
     original = Findings.outlier_probability

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import agedepth as ad
 from agedepth.cli import validate as command
-from agedepth.models.clam import Clam
+from agedepth.models.clam.model import Clam
 from agedepth.validation.dating import Dating
 from agedepth.validation.study import validate
 from agedepth.validation.trials import Probes

@@ -9,7 +9,7 @@ from agedepth.api.figures import Figures
 from agedepth.api.queries import Queries
 from agedepth.errors import ConvergenceWarning, InputError
 from agedepth.formats.output import PathLike
-from agedepth.formats.table import Source
+from agedepth.formats.tables.table import Source
 from agedepth.inference.chains import converged
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
@@ -127,7 +127,7 @@ class Chronology(Queries, Figures, Exports):
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write everything to one netCDF file, which `load`, xarray and ArviZ open."""
-        from agedepth.formats.netcdf import write_posterior
+        from agedepth.formats.netcdf.posterior import write_posterior
 
         write_posterior(self.posterior, path, overwrite)
 
@@ -139,7 +139,7 @@ class Chronology(Queries, Figures, Exports):
 
 def load(path: PathLike) -> Chronology:
     """Read a chronology that `Chronology.save` or the command wrote."""
-    from agedepth.formats.netcdf import read_posterior
+    from agedepth.formats.netcdf.posterior import read_posterior
 
     chronology = Chronology(read_posterior(path))
     if not chronology.converged:

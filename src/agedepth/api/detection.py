@@ -7,7 +7,7 @@ import numpy as np
 from agedepth.api.arguments import expect
 from agedepth.errors import InputError
 from agedepth.evidence.cycles import Cycles
-from agedepth.models.cycle_frame import wander_over
+from agedepth.models.cycles.frame import wander_over
 from agedepth.settings import Settings
 from agedepth.spectra.rates import Rates
 from agedepth.tuning.layout import Ground

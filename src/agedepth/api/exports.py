@@ -13,9 +13,9 @@ from agedepth.api.arguments import as_count, check_choice
 from agedepth.api.fitted import label_draws
 from agedepth.api.samples import SampleAges
 from agedepth.errors import InputError
-from agedepth.formats import export_tables
+from agedepth.formats.exports import tables as export_tables
 from agedepth.formats.output import PathLike, refuse_existing
-from agedepth.formats.table import Source
+from agedepth.formats.tables.table import Source
 from agedepth.inference.chains import converged
 from agedepth.posterior import queries, tables
 from agedepth.posterior.proxies import curves_at, spread_over_chains
@@ -114,7 +114,7 @@ class Exports(SampleAges):
         elif format == "parquet":
             export_tables.write_ensemble_parquet(ensemble, path, overwrite, ensemble.attrs)
         else:
-            from agedepth.formats.export_lipd import write_lipd
+            from agedepth.formats.exports.lipd import write_lipd
 
             summary, methods = (
                 scaled_table(self.posterior, at, scale),
@@ -142,7 +142,7 @@ class Exports(SampleAges):
             age_unit: As for `ensemble`.
             **reading: As for `add_ages`.
         """
-        from agedepth.formats.export_pyleoclim import ensemble_series
+        from agedepth.formats.exports.pyleoclim import ensemble_series
 
         scale, proxy = self._scale(calendar, age_unit), self._proxy(samples, column, reading)
         return ensemble_series(proxy, self._curves(proxy.positions, draws), scale)

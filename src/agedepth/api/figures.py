@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from agedepth.api.arguments import check_choice
 from agedepth.api.samples import SampleAges
 from agedepth.errors import InputError
-from agedepth.formats.table import Source
+from agedepth.formats.tables.table import Source
 from agedepth.plots import proxies
 from agedepth.plots.catalogue import View, figures_of
 from agedepth.plots.chart import Chart

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from agedepth.api.arguments import as_numbers, as_window, check_choice
 from agedepth.errors import ExtrapolationWarning, InputError
-from agedepth.formats.horizons import read_horizons
-from agedepth.formats.table import Source
+from agedepth.formats.places.horizons import read_horizons
+from agedepth.formats.tables.table import Source
 from agedepth.posterior import queries, tables
 from agedepth.posterior.result import Posterior
 from agedepth.posterior.timescale import Timescale, timescale_of

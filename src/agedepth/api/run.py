@@ -16,15 +16,13 @@ from agedepth.evidence.cycles import Cycles
 from agedepth.evidence.dates import Dates
 from agedepth.evidence.lead210 import Lead210
 from agedepth.formats.bacon_folder import BaconRun, read_bacon_folder
-from agedepth.formats.counts import read_counts
-from agedepth.formats.cycles import read_cycles
-from agedepth.formats.dates import read_dates
-from agedepth.formats.density import read_density
-from agedepth.formats.depths import read_depths
-from agedepth.formats.horizons import read_horizons
-from agedepth.formats.layers import read_layers
-from agedepth.formats.lead210 import read_lead210
-from agedepth.formats.netcdf import read_posterior
+from agedepth.formats.dates.reader import read_dates
+from agedepth.formats.evidence.counts import read_counts
+from agedepth.formats.evidence.cycles import read_cycles
+from agedepth.formats.evidence.density import read_density
+from agedepth.formats.evidence.layers import read_layers
+from agedepth.formats.evidence.lead210 import read_lead210
+from agedepth.formats.netcdf.posterior import read_posterior
 from agedepth.formats.output import (
     PathLike,
     new_folder,
@@ -33,6 +31,8 @@ from agedepth.formats.output import (
     refuse_replacing,
     write_csv,
 )
+from agedepth.formats.places.depths import read_depths
+from agedepth.formats.places.horizons import read_horizons
 from agedepth.formats.run_file import (
     INPUT_FOLDER,
     RESULT_FILES,
@@ -44,7 +44,7 @@ from agedepth.formats.run_file import (
     write_run_file,
 )
 from agedepth.inference.chains import Progress
-from agedepth.models.astrobayes import AstroBayes
+from agedepth.models.astrobayes.model import AstroBayes
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model
 from agedepth.posterior import verdict

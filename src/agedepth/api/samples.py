@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from agedepth.api.arguments import as_numbers, as_thickness
 from agedepth.api.fitted import Fitted, label_draws
 from agedepth.errors import InputError
-from agedepth.formats.faults import listing, quoted
-from agedepth.formats.samples import Samples, read_samples
-from agedepth.formats.table import Source
+from agedepth.formats.places.samples import Samples, read_samples
+from agedepth.formats.tables.faults import listing, quoted
+from agedepth.formats.tables.table import Source
 from agedepth.posterior import queries, tables
 from agedepth.posterior.proxies import Proxy, by_age, for_flux, proxy_series
 from agedepth.posterior.timescale import scaled_table

@@ -15,9 +15,9 @@ from agedepth.api.detection import detect_cycles
 from agedepth.errors import InputError
 from agedepth.evidence.cycles import Cycles
 from agedepth.formats.output import new_folder, refuse_replacing, write_csv
-from agedepth.models.layer_results import list_modes
-from agedepth.models.layers import Layers
-from agedepth.models.strata import Strata, stack_layers
+from agedepth.models.astrobayes.layers import Layers
+from agedepth.models.astrobayes.results import list_modes
+from agedepth.models.astrobayes.strata import Strata, stack_layers
 from agedepth.plots import spectra as plots
 from agedepth.plots.cycles import plot_evidence
 from agedepth.plots.style import save_figure

@@ -14,13 +14,13 @@ from agedepth.batch.sources import Origin, Rows, depths_beside
 from agedepth.errors import InputError
 from agedepth.evidence.dates import CALENDAR, Dates
 from agedepth.formats.bacon_folder import read_bacon_folder
-from agedepth.formats.date_columns import find_layout
-from agedepth.formats.date_curves import name_curves
-from agedepth.formats.date_options import DateOptions
-from agedepth.formats.dates import dates_from_table, read_date_table
-from agedepth.formats.faults import Faults
+from agedepth.formats.dates.columns import find_layout
+from agedepth.formats.dates.curves import name_curves
+from agedepth.formats.dates.options import DateOptions
+from agedepth.formats.dates.reader import dates_from_table, read_date_table
 from agedepth.formats.run_file import RunFile
-from agedepth.formats.table import Table
+from agedepth.formats.tables.faults import Faults
+from agedepth.formats.tables.table import Table
 from agedepth.inference.chains import Sampling
 from agedepth.models.base import Model
 from agedepth.models.catalogue import make_model

@@ -10,10 +10,10 @@ import pandas as pd
 from agedepth.api.arguments import as_numbers
 from agedepth.batch.sources import Rows, split_by_core
 from agedepth.errors import InputError
-from agedepth.formats.date_names import is_date_heading, role_of
-from agedepth.formats.depths import read_depths
-from agedepth.formats.faults import Faults, listing
-from agedepth.formats.table import read_table
+from agedepth.formats.places.depths import read_depths
+from agedepth.formats.tables.faults import Faults, listing
+from agedepth.formats.tables.names import is_date_heading, role_of
+from agedepth.formats.tables.table import read_table
 from agedepth.units import Floats
 
 

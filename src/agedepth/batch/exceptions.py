@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from agedepth.batch.options import Parts
-from agedepth.formats.cells import as_text, is_missing, is_number
-from agedepth.formats.date_names import role_of
-from agedepth.formats.date_options import DateOptions
-from agedepth.formats.faults import listing, quoted
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.dates.options import DateOptions
+from agedepth.formats.tables.cells import as_text, is_missing, is_number
+from agedepth.formats.tables.faults import listing, quoted
+from agedepth.formats.tables.names import role_of
+from agedepth.formats.tables.table import Column, Source, Table, read_table
 from agedepth.inference.chains import Sampling
 from agedepth.models.catalogue import MODELS
 

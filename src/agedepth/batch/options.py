@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, PositiveFloat
 
 from agedepth.api.fit import MAX_SEED
-from agedepth.formats.date_options import DateOptions
+from agedepth.formats.dates.options import DateOptions
 from agedepth.inference.chains import Sampling
 from agedepth.parallel.executor import MAX_JOBS
 from agedepth.section import Section

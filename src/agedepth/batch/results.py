@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from agedepth.api.arguments import as_numbers
 from agedepth.batch import records, store
 from agedepth.errors import ConvergenceWarning, InputError
-from agedepth.formats.faults import quoted
 from agedepth.formats.output import PathLike
+from agedepth.formats.tables.faults import quoted
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.section import Section
 from agedepth.units import in_calendar

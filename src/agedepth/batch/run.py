@@ -28,12 +28,12 @@ from agedepth.batch.options import (
 from agedepth.batch.results import Batch
 from agedepth.batch.sources import Origin, find_cores, size_of
 from agedepth.errors import InputError
-from agedepth.formats.date_options import DateOptions
-from agedepth.formats.faults import listing, quoted
+from agedepth.formats.dates.options import DateOptions
 from agedepth.formats.output import PathLike
-from agedepth.formats.table import Source
+from agedepth.formats.tables.faults import listing, quoted
+from agedepth.formats.tables.table import Source
 from agedepth.inference.chains import Progress, Sampling
-from agedepth.models.astrobayes import AstroBayes
+from agedepth.models.astrobayes.model import AstroBayes
 from agedepth.models.base import Model
 from agedepth.models.catalogue import MODELS, make_model
 from agedepth.parallel.cluster import Cluster, connected

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from agedepth.batch.exceptions import core_column
 from agedepth.errors import InputError
-from agedepth.formats.cells import as_text, is_missing
-from agedepth.formats.date_names import role_of
-from agedepth.formats.date_options import DateOptions
-from agedepth.formats.dates import read_date_table
-from agedepth.formats.faults import listing, rows_named
-from agedepth.formats.table import Column, Source, Table
+from agedepth.formats.dates.options import DateOptions
+from agedepth.formats.dates.reader import read_date_table
+from agedepth.formats.tables.cells import as_text, is_missing
+from agedepth.formats.tables.faults import listing, rows_named
+from agedepth.formats.tables.names import role_of
+from agedepth.formats.tables.table import Column, Source, Table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".lpd")
 MARK = ".agedepth-batch"

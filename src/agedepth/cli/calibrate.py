@@ -129,10 +129,10 @@ def _from_words(words: list[str]) -> dict[str, Any]:
 
 def _from_table(path: Path, reading: dict[str, Any]) -> tuple[dict[str, Any], pd.Series | None]:
     """The arguments of `calibrate` for a table's radiocarbon dates, and their depths if any."""
-    from agedepth.formats.date_names import role_of
-    from agedepth.formats.dates import DateOptions, dates_from_table, read_date_table
-    from agedepth.formats.headings import parse_heading
-    from agedepth.formats.table import Column
+    from agedepth.formats.dates.reader import DateOptions, dates_from_table, read_date_table
+    from agedepth.formats.tables.headings import parse_heading
+    from agedepth.formats.tables.names import role_of
+    from agedepth.formats.tables.table import Column
     from agedepth.units import YEARS_PER_UNIT
 
     checked = DateOptions(**reading)

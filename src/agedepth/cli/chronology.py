@@ -97,7 +97,7 @@ def export(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a chronology for another program."""
-    from agedepth.formats.depths import read_depths
+    from agedepth.formats.places.depths import read_depths
 
     with _opened(saved, out, overwrite, depths) as chronology:
         unit = chronology.posterior.problem.dates.depth_unit
@@ -221,12 +221,12 @@ def _in_words(chance: float) -> str:
 
 
 def _reading(read: list[str] | None) -> dict[str, Any]:
-    from agedepth.formats.positions import PositionOptions
+    from agedepth.formats.tables.positions import PositionOptions
 
     return PositionOptions(**options.assignments("--read", read)).model_dump(exclude_none=True)
 
 
 def _reading_hint() -> Any:
-    from agedepth.formats.positions import PositionOptions
+    from agedepth.formats.tables.positions import PositionOptions
 
     return options.option_hint({"--read": PositionOptions})

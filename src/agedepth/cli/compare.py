@@ -50,11 +50,11 @@ def compare(
     quiet: options.Quiet = False,
 ) -> None:
     """Fit several models to one core, and score them on left-out dates."""
-    from agedepth.formats.date_options import DateOptions
-    from agedepth.formats.dates import read_dates
+    from agedepth.formats.dates.options import DateOptions
+    from agedepth.formats.dates.reader import read_dates
     from agedepth.formats.output import new_folder, refuse_unusable_folder
     from agedepth.inference.chains import Sampling
-    from agedepth.models.astrobayes import AstroBayes
+    from agedepth.models.astrobayes.model import AstroBayes
     from agedepth.models.catalogue import make_model
     from agedepth.parallel.executor import usable_cores
     from agedepth.section import Section

@@ -201,6 +201,6 @@ def option_hint(
 
 def reading_hint() -> AbstractContextManager[None]:
     """`option_hint` for a command that reads only dates."""
-    from agedepth.formats.date_options import DateOptions
+    from agedepth.formats.dates.options import DateOptions
 
     return option_hint({"--read": DateOptions})

@@ -41,8 +41,8 @@ def spectrum(
 ) -> None:
     """Test a proxy record for astronomical cycles, and show its spectra and likely rates."""
     from agedepth.api.spectrum import Analysis, write_spectra
-    from agedepth.formats.cycles import RecordOptions, read_cycles
-    from agedepth.formats.layers import read_layers
+    from agedepth.formats.evidence.cycles import RecordOptions, read_cycles
+    from agedepth.formats.evidence.layers import read_layers
     from agedepth.spectra import orbital_targets
 
     if age is not None and targets is not None:

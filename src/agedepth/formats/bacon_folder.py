@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import Field
 
 from agedepth.errors import InputError
-from agedepth.formats.bacon_files import BaconFiles, BaconSettings, find_bacon_files
-from agedepth.formats.faults import listing
+from agedepth.formats.dates.bacon_files import BaconFiles, BaconSettings, find_bacon_files
 from agedepth.formats.output import PathLike
 from agedepth.formats.run_file import RunFile
+from agedepth.formats.tables.faults import listing
 
 _MOST_DEPTHS = 100_000
 _RBACON_HIATUS_MAX = 10_000

@@ -11,14 +11,14 @@ from pydantic import Field, PositiveFloat, field_validator, model_validator
 from agedepth.errors import InputError
 from agedepth.evidence.additions import Level, Reservoir, Systematic
 from agedepth.evidence.counts import Interval
-from agedepth.formats.counts import CountOptions
-from agedepth.formats.cycles import RecordOptions
-from agedepth.formats.date_options import DateOptions
-from agedepth.formats.density import DensityOptions
-from agedepth.formats.lead210 import LeadOptions
+from agedepth.formats.dates.options import DateOptions
+from agedepth.formats.evidence.counts import CountOptions
+from agedepth.formats.evidence.cycles import RecordOptions
+from agedepth.formats.evidence.density import DensityOptions
+from agedepth.formats.evidence.lead210 import LeadOptions
 from agedepth.formats.output import PathLike
-from agedepth.formats.positions import PositionOptions
-from agedepth.formats.reading import read_text
+from agedepth.formats.tables.positions import PositionOptions
+from agedepth.formats.tables.reading import read_text
 from agedepth.inference.chains import Sampling
 from agedepth.section import Section
 from agedepth.settings import Settings

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from agedepth.errors import InputError
-from agedepth.models.astrobayes import AstroBayes
-from agedepth.models.auto import Auto
-from agedepth.models.bacon import Bacon
+from agedepth.models.astrobayes.model import AstroBayes
+from agedepth.models.auto.model import Auto
+from agedepth.models.bacon.model import Bacon
 from agedepth.models.base import Model
-from agedepth.models.bchron import Bchron
-from agedepth.models.clam import Clam
-from agedepth.models.psequence import PSequence, Sequence
-from agedepth.models.sequences import DSequence, USequence, VSequence
+from agedepth.models.bchron.model import Bchron
+from agedepth.models.clam.model import Clam
+from agedepth.models.oxcal.psequence import PSequence, Sequence
+from agedepth.models.oxcal.sequences import DSequence, USequence, VSequence
 
 _SISTERS: list[type[Model]] = [USequence, DSequence, VSequence, Sequence]
 _ALL: list[type[Model]] = [Auto, Bacon, Bchron, PSequence, Clam, AstroBayes, *_SISTERS]

@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, model_validator
 
 from agedepth.errors import InputError
 from agedepth.inference.exact import Grid
-from agedepth.models.outlier_models import Factors
+from agedepth.models.oxcal.outlier_models import Factors
 from agedepth.radiocarbon import mix_curves
 from agedepth.settings import Settings
 from agedepth.units import YEARS_PER_UNIT, Floats

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agedepth.models.astrobayes import AstroBayes
+from agedepth.models.astrobayes.model import AstroBayes
 from agedepth.plots.chart import Axis, Chart, Mark, depth_label, steps
 from agedepth.plots.style import (
     BLUE,

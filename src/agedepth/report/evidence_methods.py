@@ -10,8 +10,8 @@ import pandas as pd
 from agedepth.evidence.cycles import Cycles
 from agedepth.evidence.dates import CALENDAR
 from agedepth.evidence.lead210 import LeadLikelihood
-from agedepth.models.auto_prior import LEAD
-from agedepth.models.bacon import PLUM
+from agedepth.models.bacon.model import PLUM
+from agedepth.models.common.auto_prior import LEAD
 from agedepth.posterior.floating import is_floating
 from agedepth.posterior.joining import SURFACE_ID
 from agedepth.posterior.problem import Problem

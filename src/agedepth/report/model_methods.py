@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from agedepth.models import auto_prior
+from agedepth.models.common import auto_prior
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Posterior
 from agedepth.report.wording import as_text, counted, series

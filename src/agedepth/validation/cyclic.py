@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from agedepth.evidence.cycles import Cycles
-from agedepth.formats.targets import read_targets
+from agedepth.formats.evidence.targets import read_targets
 from agedepth.settings import Settings
 from agedepth.spectra import Targets, orbital_targets
 from agedepth.spectra.orbits import MAX_AGE_MA

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from agedepth.api.chronology import Chronology
 from agedepth.errors import InputError
 from agedepth.evidence.outliers import refuse_dependent
-from agedepth.models import survey
-from agedepth.models.auto import Auto
-from agedepth.models.auto_setup import Setup
-from agedepth.models.bacon import Bacon
+from agedepth.models.auto.model import Auto
+from agedepth.models.auto.setup import Setup
+from agedepth.models.bacon.model import Bacon
 from agedepth.models.base import Model
+from agedepth.models.common import survey
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Posterior
 from agedepth.units import Floats

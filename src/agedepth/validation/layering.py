@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from agedepth.errors import InputError
-from agedepth.models.astrobayes import AstroBayes
-from agedepth.models.layers import MAX_LAYERS, Boundary, Layers
+from agedepth.models.astrobayes.layers import MAX_LAYERS, Boundary, Layers
+from agedepth.models.astrobayes.model import AstroBayes
 from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT
 from agedepth.validation.truths import Truth
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from agedepth.errors import InputError
-from agedepth.formats.cells import is_missing
-from agedepth.formats.faults import Faults, listing
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.tables.cells import is_missing
+from agedepth.formats.tables.faults import Faults, listing
+from agedepth.formats.tables.table import Column, Source, Table, read_table
 from agedepth.spectra import orbital_targets
 from agedepth.units import YEARS_PER_UNIT, Floats
 

@@ -13,10 +13,10 @@ from agedepth.evidence.dates import Dates
 from agedepth.evidence.likelihood import DateLikelihood
 from agedepth.evidence.outliers import OutlierMixture
 from agedepth.inference.chains import Sampling
-from agedepth.models.bacon import Bacon
+from agedepth.models.bacon.model import Bacon
 from agedepth.models.base import Model
-from agedepth.models.clam import Clam
-from agedepth.models.clam_dates import in_slumps, named
+from agedepth.models.clam.dates import in_slumps, named
+from agedepth.models.clam.model import Clam
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.queries import ages_at
 from agedepth.posterior.result import Posterior

@@ -14,8 +14,8 @@ import agedepth
 from agedepth.api.arguments import check_choice
 from agedepth.api.chronology import Chronology
 from agedepth.errors import InputError
-from agedepth.formats.faults import listing
 from agedepth.formats.output import PathLike, new_folder, refuse_existing, write_csv
+from agedepth.formats.tables.faults import listing
 from agedepth.validation import summaries
 from agedepth.validation.summaries import CASE, SCORES
 from agedepth.validation.trials import Outcome, Trial

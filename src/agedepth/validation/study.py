@@ -15,7 +15,7 @@ from agedepth.api.fit import MAX_SEED
 from agedepth.api.progress import reporting
 from agedepth.errors import InputError
 from agedepth.inference.chains import Progress, Sampling
-from agedepth.models.astrobayes import AstroBayes
+from agedepth.models.astrobayes.model import AstroBayes
 from agedepth.models.base import Model
 from agedepth.models.catalogue import DEFAULT_MODEL, make_model
 from agedepth.parallel.cluster import connected

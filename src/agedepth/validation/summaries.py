@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from agedepth.errors import InputError
-from agedepth.formats.faults import listing
+from agedepth.formats.tables.faults import listing
 from agedepth.validation.scores import MEASURES, NOMINAL_COVERAGE
 
 CASE = ["truth", "design", "dates", "replicate"]

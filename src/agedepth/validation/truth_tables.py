@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from agedepth.formats.cells import is_missing
-from agedepth.formats.date_names import role_of
-from agedepth.formats.faults import Faults, listing
-from agedepth.formats.headings import Heading
-from agedepth.formats.positions import PositionOptions, find_positions, position_kind
-from agedepth.formats.table import Column, Source, Table, read_table
+from agedepth.formats.tables.cells import is_missing
+from agedepth.formats.tables.faults import Faults, listing
+from agedepth.formats.tables.headings import Heading
+from agedepth.formats.tables.names import role_of
+from agedepth.formats.tables.positions import PositionOptions, find_positions, position_kind
+from agedepth.formats.tables.table import Column, Source, Table, read_table
 from agedepth.units import AgeUnit, Calendar, Floats, age_label, in_calendar
 from agedepth.validation.truths import Truth
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from agedepth.errors import InputError
-from agedepth.formats.faults import quoted
 from agedepth.formats.oxcal.records import DeltaR, Mixture, Normal, Reservoir
 from agedepth.formats.oxcal.remarks import Remarks, unsupported
 from agedepth.formats.oxcal.syntax import Call, Expression
 from agedepth.formats.oxcal.values import normal_or_uniform
+from agedepth.formats.tables.faults import quoted
 from agedepth.radiocarbon import CURVE_NAMES, Curve, get_curve, read_curve
 
 CURVE_COMMANDS = ("curve", "delta_r", "mix_curves", "mix_curve")

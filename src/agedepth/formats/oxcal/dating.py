@@ -14,7 +14,7 @@ from agedepth.evidence.dates import CALENDAR, Dates
 from agedepth.formats.oxcal import carbon, records
 from agedepth.formats.oxcal.records import Combined, Event, Normal, Pooled, Radiocarbon, Uniform
 from agedepth.formats.oxcal.remarks import Remarks
-from agedepth.models.outlier_models import OutlierModel
+from agedepth.models.oxcal.outlier_models import OutlierModel
 from agedepth.radiocarbon import Curve
 
 SCALE_BINS = 32

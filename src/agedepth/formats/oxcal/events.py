@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from agedepth.errors import InputError
-from agedepth.formats.faults import quoted
 from agedepth.formats.oxcal import measurements
 from agedepth.formats.oxcal.curves import CURVE_COMMANDS, Curves
 from agedepth.formats.oxcal.records import (
@@ -21,6 +20,7 @@ from agedepth.formats.oxcal.records import (
 from agedepth.formats.oxcal.remarks import Remarks, unsupported
 from agedepth.formats.oxcal.syntax import MAX_EVENTS, Assignment, Call, Statement, Word
 from agedepth.formats.oxcal.values import evaluate, numbers
+from agedepth.formats.tables.faults import quoted
 
 _DISTRIBUTIONS = ("n", "u", "top_hat")
 _GROUPS = ("r_combine", "combine")

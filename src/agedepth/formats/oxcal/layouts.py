@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 from agedepth.errors import InputError
 from agedepth.formats.oxcal.records import Normal, Sequence, Uniform
 from agedepth.formats.oxcal.remarks import Remarks
-from agedepth.models.deposition import Deposition
-from agedepth.models.psequence import PSequence
-from agedepth.models.sequences import DSequence, USequence, VSequence
+from agedepth.models.oxcal.deposition import Deposition
+from agedepth.models.oxcal.psequence import PSequence
+from agedepth.models.oxcal.sequences import DSequence, USequence, VSequence
 
 _NOTABLE_RISE = 0.1  # in log10 k
 

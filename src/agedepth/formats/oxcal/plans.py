@@ -11,8 +11,8 @@ from agedepth.formats.oxcal.dating import Dated, dated, outlier_models, table_of
 from agedepth.formats.oxcal.layouts import lay_out
 from agedepth.formats.oxcal.records import Combined, OutlierModel, Radiocarbon, Script, Sequence
 from agedepth.formats.oxcal.remarks import Remarks
-from agedepth.models.boundary_limits import BoundaryLimits
-from agedepth.models.deposition import Deposition
+from agedepth.models.oxcal.boundary_limits import BoundaryLimits
+from agedepth.models.oxcal.deposition import Deposition
 from agedepth.models.reservoirs import MOST_UNKNOWNS
 from agedepth.section import Section
 from agedepth.units import PRESENT_CE

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from agedepth.errors import InputError
-from agedepth.formats.faults import MOST_LISTED, listing
 from agedepth.formats.oxcal.syntax import Block, Call, Statement
+from agedepth.formats.tables.faults import MOST_LISTED, listing
 
 _INSTEAD = {
     "prior": "give the date as N(mean, sd) or U(from, to)",

@@ -12,7 +12,7 @@ from agedepth.formats.oxcal.remarks import Remarks, unsupported
 from agedepth.formats.oxcal.sequences import KINDS, completed, heading, with_gap
 from agedepth.formats.oxcal.syntax import Assignment, Call, Statement, Word, parse
 from agedepth.formats.oxcal.values import numbers
-from agedepth.formats.reading import read_text
+from agedepth.formats.tables.reading import read_text
 
 _QUERIES = {
     name.lower(): name

@@ -9,7 +9,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from agedepth.errors import InputError
-from agedepth.formats.faults import quoted
+from agedepth.formats.tables.faults import quoted
 
 MAX_CHARACTERS = 1_000_000
 MAX_NESTING = 30

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 from agedepth.errors import InputError
-from agedepth.formats.faults import quoted
 from agedepth.formats.oxcal.records import Distribution, Exponential, Normal, StudentT, Uniform
 from agedepth.formats.oxcal.remarks import Remarks, unsupported
 from agedepth.formats.oxcal.syntax import Call, Chain, Expression, Word
+from agedepth.formats.tables.faults import quoted
 from agedepth.units import PRESENT_CE
 
 Value = float | Distribution

@@ -1,0 +1,1 @@
+"""Tables of the other evidence, and of targets and layers."""

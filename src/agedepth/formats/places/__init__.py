@@ -1,0 +1,1 @@
+"""Tables of the depths to be dated."""

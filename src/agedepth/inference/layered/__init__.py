@@ -1,0 +1,1 @@
+"""AstroBayes's sampler."""

@@ -1,0 +1,1 @@
+"""The model of Trayler et al. (2024)."""

@@ -1,0 +1,1 @@
+"""The model of Blaauw & Christen (2011)."""

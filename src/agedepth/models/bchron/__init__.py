@@ -1,0 +1,1 @@
+"""The model of Haslett & Parnell (2008)."""

@@ -1,0 +1,1 @@
+"""Classical curves through the dates, after Blaauw (2010)."""

@@ -1,0 +1,1 @@
+"""The default model's curves where a record holds cycles."""

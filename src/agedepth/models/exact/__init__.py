@@ -1,0 +1,1 @@
+"""What the models that are solved on grids of age share."""

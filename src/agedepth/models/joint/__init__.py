@@ -1,0 +1,1 @@
+"""Evidence that ties levels together, for the models that take it."""

@@ -1,0 +1,1 @@
+"""OxCal's deposition models and sequences."""
