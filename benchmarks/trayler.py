@@ -169,7 +169,7 @@ def search_once(ground: Ground) -> Detection:
     return READINGS[key]
 
 
-@patch("agedepth.models.auto.records.search", search_once)
+@patch("agedepth.tuning.search.search", search_once)
 def carry_out(task: Task) -> dict[str, Any]:
     data, cell, run, sampling = task
     tables = read_tables(data, cell.record)

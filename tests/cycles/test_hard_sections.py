@@ -20,6 +20,10 @@ def is_sound(rock, chron, depths, truth):
     return chron.converged and innocent and rock.holds(chron.ages(depths), truth)
 
 
+def with_gap(rock, time):
+    return lambda depth: rock.true_age(depth) + time * (np.asarray(depth) > 8.3)
+
+
 def slower_below(rock, rate):
     def age(depth):
         return rock.true_age(np.minimum(depth, 16)) + np.maximum(np.subtract(depth, 16), 0) / rate
@@ -69,9 +73,7 @@ def test_a_limit_without_an_error_holds_at_any_distance(rock):
 
 
 def test_a_gap_that_takes_most_of_the_time_leaves_the_true_rate(rock):
-    def age(depth):
-        return rock.true_age(depth) + 3.5 * (np.asarray(depth) > 8.3)
-
+    age = with_gap(rock, 3.5)
     chron = rock.fit(rock.dates((1, 15), age=age), [rock.record(age=age, noise=0.4)])
     assert chron.tables["solutions"]["rate_median"][0] == pytest.approx(10, rel=0.05)
     assert rock.holds(chron.ages(DEPTHS), age(DEPTHS))
@@ -90,3 +92,43 @@ def test_condensed_rock_below_the_record_follows_its_dates(rock, rate, rates):
     depths = np.append(DEPTHS, below - rate / 2)
     assert is_sound(rock, chron, depths, age(depths))
     assert widths(chron, DEPTHS).max() < 0.07
+
+
+def test_a_record_of_noise_is_left_out_beside_one_with_cycles(rock):
+    noise = rock.record(15, where=lambda depth: 0, seed=5).eval("position = position + 15")
+    chron = rock.fit(rock.dates((1, 8, 15, 29.9)), [rock.record(15), noise])
+    assert "Record 2 fails the test" in chron.verdict[0]
+    assert widths(chron, [20, 22, 25]).min() > 0.45
+
+
+def test_an_inherited_age_at_the_base_moves_no_other_level(rock):
+    chron = rock.fit(rock.dates(error=0.005, shift=np.array([0, 0, 0, 5])))
+    np.testing.assert_allclose(chron.summary([1, 6])["median"], rock.true_age([1, 6]), atol=0.003)
+    assert widths(chron, [1, 6]).max() < 0.04
+
+
+@pytest.mark.parametrize("sought", [False, True])
+def test_a_gap_may_lie_just_below_a_precise_date(rock, sought):
+    age, depths = with_gap(rock, 0.5), [8.28, 8.7, 10]
+    dates = rock.dates((1, 8.28, 11, 15), 0.001, age=age)
+    chron = rock.fit(dates, [rock.record(age=age)], find_hiatuses=sought)
+    assert is_sound(rock, chron, depths, age(depths))
+    assert chron.summary([8.35])["hi95"][0] == pytest.approx(age(8.35), abs=0.03)
+
+
+def test_a_hiatus_far_longer_than_the_record_converges(rock):
+    age, section = with_gap(rock, 30), ad.Section(hiatuses=[8.3])
+    chron = rock.fit(rock.dates(error=0.005, age=age), [rock.record(age=age)], section=section)
+    assert is_sound(rock, chron, DEPTHS, age(DEPTHS))
+
+
+def test_one_stray_date_does_not_rule_out_the_right_rates(rock):
+    dates = rock.dates((1, 2, 3, 4, 15), shift=np.array([0, 0, 0, 0, -1]))
+    chron = rock.fit(dates, rates=(7, 14))
+    assert chron.posterior.draws.outlier_probability.round().tolist() == [0, 0, 0, 0, 1]
+
+
+def test_reversed_exact_dates_are_refused(rock):
+    dates = rock.dates((1, 5, 6, 15), np.array([0.02, 0, 0, 0.02]), np.array([0, 0.5, 0, 0]))
+    with pytest.raises(ad.InputError, match="error of 0"):
+        rock.fit(dates, rates=(5, 20))

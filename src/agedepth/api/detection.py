@@ -11,7 +11,7 @@ from agedepth.models.cycles.frame import wander_over
 from agedepth.settings import Settings
 from agedepth.spectra.rates import Rates
 from agedepth.tuning.layout import Ground
-from agedepth.tuning.search import Detection, search
+from agedepth.tuning.search import Detection, screen
 from agedepth.tuning.series import Series
 
 
@@ -42,4 +42,4 @@ def detect_cycles(cycles: Cycles | Sequence[Cycles], rates: tuple[float, float])
             )
         series.append(Series.of(one.for_rates(low).with_trend().prepared(), one.targets, high))
     ends = np.array([one.positions[[0, -1]] + np.array([-0.5, 0.5]) * one.step for one in series])
-    return search(Ground(series, (low, high), (ends.min(), ends.max()), wander_over(np.ptp(ends))))
+    return screen(Ground(series, (low, high), (ends.min(), ends.max()), wander_over(np.ptp(ends))))

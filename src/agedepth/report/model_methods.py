@@ -78,7 +78,7 @@ def _auto(model: Record, problem: Problem) -> Iterator[str]:
 def _auto_with_cycles(model: Record, problem: Problem) -> Iterator[str]:
     yield (
         "We used its default Bayesian model for cyclic records, in which the logarithm of the "
-        "accumulation rate is a Markov chain along the section, with an inferred roughness "
+        "accumulation rate is a random walk along the section, with an inferred roughness "
         "and with possible abrupt changes, gaps, and stretches without cycles."
     )
     low, high = model.get("rates") or (None, None)

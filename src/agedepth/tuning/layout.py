@@ -45,11 +45,6 @@ class Layout:
     wander: Wander
     length: float
 
-    @property
-    def centres(self) -> Floats:
-        """Of the blocks."""
-        return (self.edges[1:] + self.edges[:-1]) / 2
-
     @cached_property
     def blocks(self) -> list[Blocks]:
         """Each record, cut."""
@@ -72,6 +67,19 @@ class Layout:
             if pair.shape[1] > 2:
                 alike[first, second] = alike[second, first] = abs(np.corrcoef(pair)[0, 1])
         return 1 / np.maximum(alike @ np.array([b.counts > 0 for b in self.blocks]), 1)
+
+    def around_edges(self, dated: Floats, reach: float = 0.5) -> Floats:
+        """The places that a gap above each block stands for, as (2, block).
+
+        They reach this share into the blocks beside it. But the dates are fitted with the gap at
+        the edge, so in a dated block they reach just to the nearest date.
+        """
+        tops, bases, lengths = self.edges[:-1], self.edges[1:], np.diff(self.edges)
+        padded = np.concatenate([[-np.inf], dated, [np.inf]])
+        first, last = padded[padded.searchsorted(tops)], padded[padded.searchsorted(bases) - 1]
+        upper = np.where(last >= tops, last, bases - reach * lengths)
+        lower = np.where(first < bases, first, tops + reach * lengths)
+        return np.array([np.append(tops[0], upper[:-1]), lower])
 
     def mirrored(self) -> Layout:
         """The same from the base up."""
@@ -102,7 +110,8 @@ class Ground:
         hiatuses: Their depths, ascending.
         boundaries: Where the rate may change abruptly.
         dated: Depths that get an edge of their own if they lie outside the records.
-        pinned: Those that get one anywhere, as their dates resolve more than a block does.
+        pinned: Those of precise dates. Where they crowd, one rate would not meet them, so each
+            gets an edge.
     """
 
     series: Sequence[Series]
@@ -132,7 +141,10 @@ class Ground:
 
         loose = np.append(spans, self.dated)
         fixed = np.concatenate([self.ends, self.hiatuses, self.boundaries])
-        for depths, apart in (self.pinned, THINNEST), (loose[~recorded(loose)], 1 / 4):
+        pinned = np.unique(self.pinned)
+        close = np.flatnonzero(np.diff(pinned) < length / 2)
+        crowded = pinned[np.union1d(close, close + 1)]
+        for depths, apart in (crowded, THINNEST), (loose[~recorded(loose)], 1 / 4):
             for depth in depths:
                 if np.abs(fixed - depth).min() > apart * length:
                     fixed = np.append(fixed, depth)

@@ -1,6 +1,6 @@
 """The search for astronomical readings of records, and the verdict on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,10 +32,12 @@ class Detection:
     Attributes:
         ground: The records, and the range of rates that was searched.
         readings: Rival ways to read them, the best first.
+        left_out: The records, by index, that fail the test alone where another passes.
     """
 
     ground: Ground
     readings: list[Reading]
+    left_out: tuple[int, ...] = ()
 
     @cached_property
     def log_bayes_factor(self) -> float:
@@ -80,6 +82,8 @@ class Detection:
         return (
             f"Cycles detected: {evidence}. Taken alone, the record has them through about "
             f"{share:.0%} of its length."
+        ) + "".join(
+            f" Record {index + 1} fails the test, and is left out." for index in self.left_out
         )
 
     def by_depth(self) -> pd.DataFrame:
@@ -96,6 +100,17 @@ class Detection:
 
     def __repr__(self) -> str:
         return f"<{self.verdict}>"
+
+
+def screen(ground: Ground) -> Detection:
+    """Search without the records of noise, which would pass on the strength of the others."""
+    if len(ground.series) == 1:
+        return search(ground)
+    alone = [replace(ground, series=[one]) for one in ground.series]
+    passed = [_scout(one).recorded.any() and search(one).detected for one in alone]
+    left_out = tuple(index for index, passes in enumerate(passed) if any(passed) and not passes)
+    kept = [one for index, one in enumerate(ground.series) if index not in left_out]
+    return replace(search(replace(ground, series=kept)), left_out=left_out)
 
 
 def search(ground: Ground) -> Detection:

@@ -48,7 +48,7 @@ def closed_in(
         before = np.ptp(timeline.windows.top, axis=0)
         windows = windows_around(paths.top, paths.top + paths.duration, sure, youngest)
         timeline, width = replace(timeline, windows=windows), np.ptp(windows.top, axis=0)
-        spread = np.ptp(np.quantile(paths.top, [0.16, 0.84], axis=0), axis=0) / 2
+        spread = _spread_of_a_mode(paths.top)
         # Until the cells resolve them, the draws are as wide as the cells that they came from.
         if np.mean((width < before / 2) & (spread * ROUGH_CELLS < 1.5 * before)) < _FEW:
             break
@@ -56,6 +56,12 @@ def closed_in(
     affordable = _MOST_MASSES / (len(width) * len(timeline.chain.lattice.log_rate))
     cells = max(int(min(wanted, _MOST_CELLS, affordable)), ROUGH_CELLS)
     return replace(timeline, cells=cells), rough, paths
+
+
+def _spread_of_a_mode(ages: Floats) -> Floats:
+    """The shortest range with 38% of the draws, which for a normal mode is its sd."""
+    ordered, held = np.sort(ages, axis=0), int(0.38 * len(ages))
+    return (ordered[held:] - ordered[:-held]).min(axis=0)
 
 
 def ages_at(paths: Paths, edges: Floats, depths: Floats) -> Floats:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agedepth.tuning.chain import Chain
-from agedepth.tuning.timeline_kernels import choose, deposit, draw_within
+from agedepth.tuning.timeline_kernels import choose, deposit, draw_within, even_out
 from agedepth.units import Floats, Ints
 
 _COARSER = 1.5
@@ -128,14 +128,11 @@ class Timeline:
         return self._evened(Paths._make(part[kept] for part in paths))
 
     def _evened(self, paths: Paths) -> Paths:
-        """Spread downwards what a wide cell has added to a block's duration, or taken from it."""
-        owed = np.zeros(len(paths.top))
-        for block in range(len(self.chain)):
-            usual = self._durations(block)[paths.state[:, block]]
-            paths.top[:, block] -= owed
-            owed += paths.duration[:, block]
-            paths.duration[:, block] = owed.clip(usual / _COARSER, usual * _COARSER)
-            owed -= paths.duration[:, block]
+        """Move what wide cells added to durations into the ages and times that are least sure."""
+        blocks, lattice = np.arange(len(self.chain)), self.chain.lattice
+        steps = np.column_stack([self._step(window, blocks) for window in self.windows]).ravel()
+        usual = self.stretch * np.diff(self.chain.edges)
+        even_out(*paths, usual, lattice.slowness, lattice.width, lattice.has_cycles, steps)
         return paths
 
     def slack(self, paths: Paths) -> Floats:
@@ -226,8 +223,10 @@ class Timeline:
         )
         reach = np.maximum(self._spreads(block)[states], doubt) / top / 2
         middle = self._places(self.windows.top, block, ages - durations) + 0.5
-        at_top = self._forward[0][block].at_top
-        drawn = draw_within(at_top, states, middle - reach, middle + reach, rng.random(len(ages)))
+        at_top, nearby = self._forward[0][block].at_top, _CELLS_OF_SLACK * max(float(base / top), 1)
+        drawn = draw_within(
+            at_top, states, middle - reach, middle + reach, nearby, rng.random(len(ages))
+        )
         return durations + (middle - drawn) * top
 
     def _draw_above(

@@ -30,7 +30,7 @@ from agedepth.posterior.result import Draws
 from agedepth.posterior.tables import DOUBTFUL_RESIDUAL
 from agedepth.section import Hiatus
 from agedepth.spectra.layers import ScoreForm
-from agedepth.tuning.search import search
+from agedepth.tuning.search import screen
 from agedepth.units import YEARS_PER_UNIT, Floats
 
 _GRID_IN_A_RANGE = 13  # depths across an uncertain boundary, where each curve bends somewhere else
@@ -161,7 +161,13 @@ class AstroBayes(Model):
                 {},
             )
         frame = Frame(problem)
-        detection = search(frame.ground((strata.limits.min(), strata.limits.max()), beyond=0.0))
+        detection = screen(frame.ground((strata.limits.min(), strata.limits.max()), beyond=0.0))
+        if detection.left_out:
+            noise = ", ".join(problem.cycles[index].label for index in detection.left_out)
+            raise InputError(
+                f"No cycles detected in {noise}, unlike the other records. Leave out what fails, "
+                "or skip this test with check_signal=False (--set check_signal=false)."
+            )
         if not detection.detected:
             raise InputError(
                 f"{detection.verdict} AstroBayes would turn noise into confident ages. Check the "

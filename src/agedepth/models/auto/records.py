@@ -1,5 +1,6 @@
 """The default model with cyclic records: the dates first, then the test, and then both."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +29,8 @@ from agedepth.models.joint.likelihood import Joint
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws
 from agedepth.spectra.rates import Rates
-from agedepth.tuning.search import Detection, outdoes, search
+from agedepth.tuning.layout import Ground
+from agedepth.tuning.search import Detection, outdoes, screen, search
 from agedepth.units import METRES_PER_UNIT, YEARS_PER_UNIT
 
 _OVERLAP, _FASTER = 1.4, 4.0
@@ -61,7 +63,7 @@ def sample_cycles(
 ) -> Draws:
     """Draw the curves. If no cycles are detected, they are just those of the dates."""
     frame, (rng,) = Frame(problem), run.generators(1, purpose=2)
-    detection = _search(frame, rates, find_hiatuses, run)
+    detection = _search(screen if check_signal else search, frame, rates, find_hiatuses, run)
     signal = signalled(frame, detection)
     if check_signal and not detection.detected:
         if not gives_a_rate(problem):
@@ -82,6 +84,7 @@ def sample_cycles(
     drawn, worth = fit.draw(run, rng)
     curves = Curves(fit, drawn, (run.sampling.chains, run.sampling.draws), rng)
     found, ensemble = CycleFindings(curves), curves.ensemble
+    survey.refuse_missed_exact_dates(problem, ensemble, "Check their order")
     ones = np.ones(len(ensemble.depth) + len(frame.hiatus_depths))
     draws = Draws(
         ensemble,
@@ -103,17 +106,23 @@ def sample_cycles(
     return JointFindings(joint, ensemble, joint.named(held)).added_to(draws, rng)
 
 
-def _search(frame: Frame, rates: Rates | None, find_hiatuses: bool, run: Run) -> Detection:
+def _search(
+    look: Callable[[Ground], Detection],
+    frame: Frame,
+    rates: Rates | None,
+    find_hiatuses: bool,
+    run: Run,
+) -> Detection:
     """At the rates given, or else at those that the dates allow."""
     if rates:
         refuse_contradicted(frame, rates, find_hiatuses)
-        return search(frame.ground(rates, reach_beyond(frame, rates)))
+        return look(frame.ground(rates, reach_beyond(frame, rates)))
     pilot = sample_dates(frame.problem, replace(run, sampling=_PILOT)).ensemble
     run.progress("Looking for cycles", 0.0)
     low, high = rates = rates_allowed(frame, pilot)
-    detection = search(frame.ground(rates, reach_beyond(frame, rates)))
+    detection = look(frame.ground(rates, reach_beyond(frame, rates)))
     # Between few dates an undeclared gap may take most of the time, and the rock is then faster.
     faster = high / _OVERLAP, high * _FASTER
     if outdoes(frame.ground(faster, 0.0), detection):
-        return search(frame.ground((low, faster[1]), reach_beyond(frame, rates)))
+        return look(frame.ground((low, faster[1]), reach_beyond(frame, rates)))
     return detection

@@ -114,7 +114,7 @@ class Cases:
         )
         gaps = []
         for block, share in enumerate(
-            np.diff(layout.centres, prepend=layout.centres[0]) / frame.span
+            np.ptp(layout.around_edges(frame.dated), axis=0) / frame.span
         ):
             sure = bool(layout.hiatuses[block])
             if sure:

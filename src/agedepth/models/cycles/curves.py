@@ -16,6 +16,7 @@ from agedepth.tuning.timeline import locate
 from agedepth.units import Floats, Ints
 
 _MOST_NODES = 2500
+_CELLS_FOR_A_GAP = 20
 
 
 class Gaps(NamedTuple):
@@ -62,21 +63,13 @@ class Curves:
 
     @cached_property
     def gaps(self) -> Gaps:
-        """Each lies at an edge, and stands for any place nearer to that edge than to another."""
+        """Each lies at an edge, and stands for any place near it."""
         parts, start = [], 0
         for one in self.drawn:
             layout = one.case.reading.layout
             draw, block = np.nonzero(one.paths.gap * ~layout.hiatuses)
-            share = self.rng.uniform(-0.5, 0.5, len(draw)) / (
-                len(OFFSETS) if self.fit.find_hiatuses else 1
-            )
-            place = layout.edges[block] + share * np.diff(layout.edges)[block - (share < 0)]
-            # The dates were fitted with the gap at the edge, so it may not pass one.
-            dated = np.concatenate([[-np.inf], self.fit.frame.dated, [np.inf]])
-            below = dated.searchsorted(layout.edges[block])
-            place = place.clip(
-                dated[below - 1] + self.fit.frame.hair, dated[below] - self.fit.frame.hair
-            )
+            reach = 0.5 / (len(OFFSETS) if self.fit.find_hiatuses else 1)
+            place = self.rng.uniform(*layout.around_edges(self.fit.frame.dated, reach)[:, block])
             parts.append((start + draw, place, one.paths.gap[draw, block]))
             start += len(one.regime)
         return Gaps(*map(np.concatenate, zip(*parts, strict=True)))
@@ -114,6 +107,9 @@ class Curves:
         problem, edges = self.problem, self.fit.detection.readings[0].layout.edges
         count = min(solving.PARTS * (len(edges) - 1), _MOST_NODES)
         nodes = np.interp(np.linspace(0, len(edges) - 1, count + 1), np.arange(len(edges)), edges)
+        # A gap is spread over its cell, so the cells are thin where many draws have one.
+        every = self.shape[0] * self.shape[1] // _CELLS_FOR_A_GAP
+        nodes = np.union1d(nodes, np.sort(self.gaps.place)[:: max(every, 1)][:_MOST_NODES])
         breaks = [level.depth for level in problem.section.breaks]
         exact = np.concatenate(
             [problem.extent, problem.date_depths, breaks, problem.section.slump_edges.ravel()]

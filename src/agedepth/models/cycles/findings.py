@@ -132,8 +132,9 @@ class CycleFindings:
     def _strengths(self) -> pd.DataFrame:
         """For the most probable reading."""
         reading = max(self.curves.drawn, key=lambda one: len(one.regime)).case.reading
-        rows = []
-        for cycles, signal in zip(self.curves.problem.cycles, reading.signals, strict=True):
+        left_out, rows = self.curves.fit.detection.left_out, []
+        used = [one for at, one in enumerate(self.curves.problem.cycles) if at not in left_out]
+        for cycles, signal in zip(used, reading.signals, strict=True):
             band = bands(signal.targets)
             for index, variance in enumerate(signal.variance):
                 name = signal.targets.cycle[int(np.argmax(band == index))]

@@ -158,15 +158,17 @@ class CycleFit:
         regimes: Floats,
         rng: np.random.Generator,
     ) -> tuple[Drawn, Floats]:
-        """Stretch each curve a little, and weight it for what all dates share."""
+        """Stretch each curve's cycles a little, and weight it for what all dates share."""
         links, myr = self.links, self.frame.myr
         pulls, stand_ins = self._pulls(case, timeline, paths, rng), links.stand_ins
         dated = self._dated(case, paths) + pulls
         proposed = logsumexp(self._densities(stand_ins, dated), axis=0, b=regimes[:, None, None])
         factor = rng.lognormal(0, case.jitter, (len(paths.top), 1))
-        pivot = myr * np.average(dated, axis=0, weights=self._date_sd**-2)[:, None]
-        top = pivot + factor * (paths.top - pivot)
-        paths = Paths(top, factor * paths.duration, factor * paths.gap, paths.state)
+        added = (factor - 1) * paths.duration * case.chain.lattice.has_cycles[paths.state]
+        changes = Paths(added.cumsum(axis=1) - added, added, paths.gap, paths.state)
+        drift = myr * np.average(self._dated(case, changes), axis=0, weights=self._date_sd**-2)
+        top = paths.top + changes.top - drift[:, None]
+        paths = paths._replace(top=top, duration=paths.duration + added)
         held, shift, log_weight = links.complete(self._ages_at(case, paths), rng)
         paths = paths._replace(top=top + myr * shift[:, None])
 

@@ -18,7 +18,8 @@ _PARTS = 5
 _LEAST_DATED = 0.025
 _BEYOND = 2.0, 6.0
 _SIGMAS = 4.0
-_MOST_AGAINST = 0.8  # more than one stray date among three can bring
+_MOST_AGAINST = 0.8  # of the pairs of dates, by length
+_ROUNDING = 1e-9
 
 
 def gives_a_rate(problem: Problem) -> bool:
@@ -48,19 +49,26 @@ def reach_beyond(frame: Frame, rates: Rates) -> float:
     if not gives_a_rate(frame.problem):
         return 0.0
     lengths, times, errors = _pairs(frame)
-    least = ((times - _SIGMAS * errors) / lengths).max(initial=1 / rates[0])
+    least = ((times - _SIGMAS * errors)[lengths > 0] / lengths[lengths > 0]).max(
+        initial=1 / rates[0]
+    )
     return float(np.clip(np.log(least * rates[0]) + 1, *_BEYOND))
 
 
 def refuse_contradicted(frame: Frame, rates: Rates, find_hiatuses: bool) -> None:
-    """Raise if nearly all pairs of dates beside the records rule the range out."""
+    """Raise if the dates beside the records rule the range out, whichever one is set aside."""
     lengths, times, errors = _pairs(frame, recorded=True)
     low, high = rates
-    too_fast = times + _SIGMAS * errors < lengths / high
-    too_slow = (times - _SIGMAS * errors > lengths / low) & (not find_hiatuses)
-    if max(too_fast @ lengths, too_slow @ lengths) <= _MOST_AGAINST * lengths.sum():
+
+    def rules_out(against: np.ndarray) -> bool:
+        excess = lengths * (against - _MOST_AGAINST)
+        without = excess.sum() - excess.sum(axis=0) - excess.sum(axis=1)
+        return bool(excess.sum() > 0 and without.min() > -_ROUNDING * lengths.sum())
+
+    too_slow = not find_hiatuses and rules_out(times - _SIGMAS * errors > lengths / low)
+    if not (too_slow or rules_out(times + _SIGMAS * errors < lengths / high)):
         return
-    rate = (lengths @ lengths) / max(times @ lengths, errors @ lengths)
+    rate = (lengths**2).sum() / max((times * lengths).sum(), (errors * lengths).sum())
     hint = " If time is missing, declare the hiatus or search for it." * bool(rate < low)
     raise InputError(
         f"The dates give a rate of about {rate:.3g} m/Myr, outside the range of {low:g} to "
@@ -69,7 +77,7 @@ def refuse_contradicted(frame: Frame, rates: Rates, find_hiatuses: bool) -> None
 
 
 def _pairs(frame: Frame, recorded: bool = False) -> tuple[Floats, Floats, Floats]:
-    """The length, time and error between dates with no declared hiatus between them."""
+    """The length, time and error from each date to each. The length is 0 for pairs not to use."""
     depths, ages, errors = survey.compared(frame.problem)
     places, stretch = frame.places(depths), frame.hiatus_depths.searchsorted(depths)
     ends = np.array([record.positions[[0, -1]] for record in frame.problem.records])
@@ -79,4 +87,4 @@ def _pairs(frame: Frame, recorded: bool = False) -> tuple[Floats, Floats, Floats
     if recorded:
         kept &= inside - inside[:, None] > _MOST_AGAINST * lengths
     times, errors = ages - ages[:, None], np.hypot(errors, errors[:, None])
-    return lengths[kept], frame.myr * times[kept], frame.myr * errors[kept]
+    return lengths * kept, frame.myr * times, frame.myr * errors
