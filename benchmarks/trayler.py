@@ -161,8 +161,6 @@ READINGS: dict[object, Detection] = {}
 
 def search_once(ground: Ground) -> Detection:
     """Most runs put the same record to the same search, which would take half of their time."""
-    if ground.pinned.size:  # These are as various as the dates.
-        return search(ground)
     key = ground.series[0].values.tobytes(), ground.rates, ground.ends, ground.wander, ground.beyond
     if key not in READINGS:
         READINGS[key] = search(ground)

@@ -132,3 +132,10 @@ def test_reversed_exact_dates_are_refused(rock):
     dates = rock.dates((1, 5, 6, 15), np.array([0.02, 0, 0, 0.02]), np.array([0, 0.5, 0, 0]))
     with pytest.raises(ad.InputError, match="error of 0"):
         rock.fit(dates, rates=(5, 20))
+
+
+def test_crowded_precise_dates_leave_the_test_as_it_is(rock):
+    depths = np.sort(np.random.default_rng(0).uniform(0.5, 15.5, 20))
+    vague, precise = (rock.fit(rock.dates(depths, error), rates=(5, 20)) for error in (0.02, 0.001))
+    assert precise.verdict[0] == vague.verdict[0]
+    assert is_sound(rock, precise, DEPTHS, rock.true_age(DEPTHS))

@@ -1,6 +1,6 @@
 """Records cut into blocks that are short enough to have one rate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, pairwise
@@ -110,8 +110,6 @@ class Ground:
         hiatuses: Their depths, ascending.
         boundaries: Where the rate may change abruptly.
         dated: Depths that get an edge of their own if they lie outside the records.
-        pinned: Those of precise dates. Where they crowd, one rate would not meet them, so each
-            gets an edge.
     """
 
     series: Sequence[Series]
@@ -122,7 +120,6 @@ class Ground:
     hiatuses: Floats = field(default_factory=lambda: np.empty(0))
     boundaries: Floats = field(default_factory=lambda: np.empty(0))
     dated: Floats = field(default_factory=lambda: np.empty(0))
-    pinned: Floats = field(default_factory=lambda: np.empty(0))
 
     def block_length(self, rate: float) -> float:
         """The length that suits a rate."""
@@ -131,8 +128,10 @@ class Ground:
             for one in self.series
         )
 
-    def lay_out(self, length: float, finer: int, offset: float = 0.0) -> Layout:
-        """Blocks of about this length, with their edges moved by a share of it."""
+    def lay_out(
+        self, length: float, finer: int, offset: float = 0.0, pinned: Iterable[float] = ()
+    ) -> Layout:
+        """Blocks of about this length, with their edges moved by a share of it, and some pinned."""
         spans = np.array([one.positions[[0, -1]] for one in self.series])
         spans = (spans + np.array([-length, length]) / 50).clip(*self.ends)
 
@@ -141,10 +140,7 @@ class Ground:
 
         loose = np.append(spans, self.dated)
         fixed = np.concatenate([self.ends, self.hiatuses, self.boundaries])
-        pinned = np.unique(self.pinned)
-        close = np.flatnonzero(np.diff(pinned) < length / 2)
-        crowded = pinned[np.union1d(close, close + 1)]
-        for depths, apart in (crowded, THINNEST), (loose[~recorded(loose)], 1 / 4):
+        for depths, apart in (pinned, THINNEST), (loose[~recorded(loose)], 1 / 4):
             for depth in depths:
                 if np.abs(fixed - depth).min() > apart * length:
                     fixed = np.append(fixed, depth)

@@ -55,14 +55,11 @@ class Cases:
 
     def all(self) -> list[Case]:
         """Every case."""
-        cases, ground = [], self.detection.ground
+        cases = []
         for reading in self.detection.readings:
             stretches, jitter, log_priors = self._stretches(reading)
             for offset in OFFSETS if self.find_hiatuses else OFFSETS[:1]:
-                own = reading
-                if offset:
-                    layout = ground.lay_out(reading.layout.length, FINE, offset)
-                    own = Reading(layout, reading.signals)
+                own = self._laid_out(reading, offset)
                 # Where the edges fall must not itself count for or against a case.
                 even = reading.chain.log_evidence.sum() - own.chain.log_evidence.sum()
                 gaps = self._gaps(own)
@@ -74,13 +71,22 @@ class Cases:
             cases.append(self._only_noise())
         return cases
 
+    def _laid_out(self, reading: Reading, offset: float = 0.0) -> Reading:
+        """On blocks that suit the dates. The test's blocks do not, since it is of the record."""
+        length = reading.layout.length
+        pinned = self.frame.crowded(length)
+        if not (offset or pinned.size):
+            return reading
+        return Reading(self.detection.ground.lay_out(length, FINE, offset, pinned), reading.signals)
+
     def _only_noise(self) -> Case:
         """That the records are noise after all, at the odds that the test gave."""
         best = self.detection.readings[0]
-        chain, count = best.chain.without_cycles(), len(OFFSETS) if self.find_hiatuses else 1
+        own = self._laid_out(best)
+        chain, count = own.chain.without_cycles(), len(OFFSETS) if self.find_hiatuses else 1
         against = best.chain.log_evidence.sum() - chain.log_evidence.sum() + np.log(count)
         log_prior = against - self.detection.log_bayes_factor
-        return Case(best, chain, self._gaps(best, phases=False), 1.0, 0.0, log_prior)
+        return Case(own, chain, self._gaps(own, phases=False), 1.0, 0.0, log_prior)
 
     def _stretches(self, reading: Reading) -> tuple[Floats, float, Floats]:
         """Values of the error in the frequencies, as closely spaced as the dates can tell apart."""

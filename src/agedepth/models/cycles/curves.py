@@ -104,7 +104,7 @@ class Curves:
         )
 
     def _grid(self) -> Floats:
-        problem, edges = self.problem, self.fit.detection.readings[0].layout.edges
+        problem, edges = self.problem, self.drawn[0].case.reading.layout.edges
         count = min(solving.PARTS * (len(edges) - 1), _MOST_NODES)
         nodes = np.interp(np.linspace(0, len(edges) - 1, count + 1), np.arange(len(edges)), edges)
         # A gap is spread over its cell, so the cells are thin where many draws have one.
@@ -132,7 +132,7 @@ class Curves:
         if not precise.any():
             return ages
         columns, first = np.unique(columns[precise], return_index=True)
-        places, layout = frame.places(grid), self.fit.detection.readings[0].layout
+        places, layout = frame.places(grid), self.drawn[0].case.reading.layout
         # Each correction ends at its block's edges, so that it does not disturb the cycles beyond.
         apart = np.abs(layout.edges[:, None] - places[columns]).min(axis=1)
         knots = np.union1d(places[columns], layout.edges[apart > THINNEST * layout.length])

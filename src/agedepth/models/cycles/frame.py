@@ -99,6 +99,15 @@ class Frame:
         with np.errstate(divide="ignore"):
             return self.myr * np.minimum(longest, (shape + 10 * np.sqrt(shape) + 10) / rate)
 
+    def crowded(self, length: float) -> Floats:
+        """The places of precise dates so close together that one rate a block would miss them."""
+        problem = self.problem
+        spread = self.myr * problem.likelihood.rough_ages[1]
+        fastest = max(one.targets.frequency.max() for one in problem.cycles if one.targets)
+        places = np.unique(self.dated[(spread < _PINNING / fastest) & ~problem.likelihood.limits])
+        close = np.flatnonzero(np.diff(places) < length / 2)
+        return places[np.union1d(close, close + 1)]
+
     def ground(self, rates: tuple[float, float], beyond: float) -> Ground:
         """For a search at these rates, which rock without cycles may pass by `beyond` in logs."""
         problem = self.problem
@@ -106,8 +115,6 @@ class Frame:
         is_hiatus = np.array([b.hiatus is not None for b in problem.section.breaks], bool)
         top, base = self.places(np.array(problem.extent))
         span = self.span if np.ptp(self.dated) > _WELL_DATED * self.span else self.span / 2
-        spread = self.myr * problem.likelihood.rough_ages[1]
-        fastest = max(one.targets.frequency.max() for one in problem.cycles if one.targets)
         return Ground(
             [
                 Series.of(cycles.with_trend().prepared(problem.section), cycles.targets, rates[1])
@@ -121,7 +128,6 @@ class Frame:
             breaks[is_hiatus],
             breaks[~is_hiatus],
             self.dated,
-            self.dated[(spread < _PINNING / fastest) & ~problem.likelihood.limits],
         )
 
 
