@@ -2,10 +2,8 @@
 
     python benchmarks/cycles_sections.py published DATA [--figures FOLDER]
     python benchmarks/cycles_sections.py cost [--points 500 5000 50000]
-    python benchmarks/cycles_sections.py peer DATA [--keep FOLDER]
 
 DATA holds the folders CIP2, bridge_creek and green_river, with libsack.csv and U1514_AlTi.csv.
-`peer` times CIP2 at 500 points beside astroBayes, which must be installed.
 """
 
 import os
@@ -14,15 +12,14 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 import argparse
 import resource
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from astrobayes import BOUNDARY, write_tables
-from peers import cpu_seconds, rscript
+from astrobayes import BOUNDARY
+from peers import cpu_seconds
 
 import agedepth as ad
 from agedepth.validation.cyclic import red_noise
@@ -100,34 +97,14 @@ def cost(given: argparse.Namespace) -> None:
         print(f"{points} points: {seconds:.2f} CPU s, at most {memory:.0f} MB", flush=True)
 
 
-def peer(given: argparse.Namespace) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = given.keep or Path(scratch)
-        if not (folder / "seconds.txt").exists():
-            write_tables(given.data, "CIP2", folder, raw=True)
-            pd.read_csv(folder / "record.csv")[:1000:2].to_csv(folder / "record.csv", index=False)
-            rscript("astrobayes.R", folder)
-        theirs = float((folder / "seconds.txt").read_text())
-        cycles = ad.read_cycles(folder / "record.csv", folder / "targets.csv")
-        evidence, section = (
-            [ad.read_dates(folder / "dates.csv"), cycles],
-            ad.Section(hiatuses=[5.75]),
-        )
-    ours = np.median([cpu_seconds(partial(fit, evidence, section=section)) for _ in range(5)])
-    print(
-        f"{len(cycles)} points: {ours:.2f} CPU s; astroBayes {theirs:.0f} s; 1/{theirs / ours:.0f}"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     tasks = parser.add_subparsers(required=True)
-    sections, growing, beside = map(tasks.add_parser, ("published", "cost", "peer"))
-    for task, work in ((sections, published), (growing, cost), (beside, peer)):
-        task.set_defaults(work=work)
-    for task, option in ((sections, "--figures"), (beside, "--keep")):
-        task.add_argument("data", type=Path)
-        task.add_argument(option, type=Path)
+    sections, growing = map(tasks.add_parser, ("published", "cost"))
+    sections.set_defaults(work=published)
+    growing.set_defaults(work=cost)
+    sections.add_argument("data", type=Path)
+    sections.add_argument("--figures", type=Path)
     growing.add_argument("--points", type=int, nargs="+", default=[500, 5000, 50_000])
     given = parser.parse_args()
     given.work(given)
