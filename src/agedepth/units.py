@@ -25,6 +25,11 @@ def convert_lengths(lengths: ArrayLike, given: str, wanted: str) -> Floats:
     return np.round(values * METRES_PER_UNIT[given] / METRES_PER_UNIT[wanted], 10)
 
 
+def two_figures(value: float) -> float:
+    """Rounded so that it prints as 170, and not as 1.7e+02."""
+    return float(f"{value:.2g}")
+
+
 def in_calendar(ages: ArrayLike, calendar: Calendar, unit: AgeUnit = "yr") -> Floats:
     """Ages before 1950, given in `unit`, on another calendar.
 

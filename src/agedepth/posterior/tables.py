@@ -113,11 +113,11 @@ def date_table(posterior: Posterior, calendar: Calendar = "bp") -> pd.DataFrame:
         table[f"modelled_{name}"] = modelled[name]
     for name in shown if depths else ():
         table[f"depth_{name}"] = pd.Series({row: found[name] for row, found in depths.items()})
-    ranked = draws.ensemble.evenly_ranked(problem.date_depths)
+    if (residual := draws.date_columns.get("residual")) is None:
+        ranked = draws.ensemble.evenly_ranked(problem.date_depths)
+        residual = problem.likelihood.typical_residuals(ranked)
     table["outlier_probability"] = draws.outlier_probability
-    table["residual"] = draws.date_columns.get(
-        "residual", problem.likelihood.typical_residuals(ranked)
-    )
+    table["residual"] = residual
     table["doubtful"] = np.where(
         draws.outlier_probability > 0,
         draws.outlier_probability > DOUBTFUL_PROBABILITY,

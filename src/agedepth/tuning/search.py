@@ -107,10 +107,13 @@ def screen(ground: Ground) -> Detection:
     if len(ground.series) == 1:
         return search(ground)
     alone = [replace(ground, series=[one]) for one in ground.series]
-    passed = [_scout(one).recorded.any() and search(one).detected for one in alone]
-    left_out = tuple(index for index, passes in enumerate(passed) if any(passed) and not passes)
-    kept = [one for index, one in enumerate(ground.series) if index not in left_out]
-    return replace(search(replace(ground, series=kept)), left_out=left_out)
+    searched = ((at, search(one)) for at, one in enumerate(alone) if _scout(one).recorded.any())
+    passed = {at: found for at, found in searched if found.detected}
+    if not passed:
+        return search(ground)
+    first, *others = passed.values()
+    kept = search(replace(ground, series=[ground.series[at] for at in passed])) if others else first
+    return replace(kept, left_out=tuple(at for at in range(len(alone)) if at not in passed))
 
 
 def search(ground: Ground) -> Detection:

@@ -23,7 +23,7 @@ from agedepth.models.joint.findings import JointFindings
 from agedepth.posterior.ensemble import Ensemble
 from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.result import Parameter
-from agedepth.units import Floats
+from agedepth.units import Floats, two_figures
 
 _WHERE, _SIZES = ("top", "base", "probability"), ("median", "lo95", "hi95")
 _REPORTED = 0.5
@@ -157,7 +157,7 @@ class Findings:
                 ends = map(problem.describe, problem.section.downward([top, base]))
                 where = f"between {' and '.join(ends)} (probability {probability:.0%})"
                 notes.append(
-                    f"The dates point to a gap of about {float(f'{size:.2g}'):g} "
+                    f"The dates point to a gap of about {two_figures(size):g} "
                     f"{problem.duration_unit} {where}. The ages allow for it; if you know its "
                     "depth, declare a hiatus there."
                     if name == "gaps"

@@ -85,7 +85,7 @@ def sample_cycles(
     curves = Curves(fit, drawn, (run.sampling.chains, run.sampling.draws), rng)
     found, ensemble = CycleFindings(curves), curves.ensemble
     survey.refuse_missed_exact_dates(problem, ensemble, "Check their order")
-    ones = np.ones(len(ensemble.depth) + len(frame.hiatus_depths))
+    ones = np.ones(len(ensemble.depth) + len(problem.section.hiatus_depths))
     draws = Draws(
         ensemble,
         found.continuation(0),

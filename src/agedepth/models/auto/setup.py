@@ -241,7 +241,7 @@ class Setup:
     @property
     def move_count(self) -> int:
         """The tents, the other moves, and those of the links."""
-        return len(self.target.moves.nodes) + len(self.target.others) + self.linker.move_count
+        return len(self.target.redrawn)
 
     @cached_property
     def _guided(self) -> Places:

@@ -98,14 +98,14 @@ class Mesh:
 
     def probes(self, grid: Floats) -> Places:
         """The places to record, ascending: the grid, with the older side of each hiatus."""
-        on_grid, after = self.locate(grid), np.searchsorted(grid, self._hiatus_depths) + 1
+        on_grid, after = self.locate(grid), np.searchsorted(grid, self.section.hiatus_depths) + 1
         return Places(
             np.insert(on_grid.cell, after, self.jump_cells), np.insert(on_grid.fraction, after, 1.0)
         )
 
     def gather(self, grid: Floats, sample: Sample) -> tuple[Ensemble, Diagnostics]:
         """The curves and their diagnostics, from the ages recorded at `probes(grid)`."""
-        depths = self._hiatus_depths
+        depths = self.section.hiatus_depths
         older = np.searchsorted(grid, depths) + np.arange(1, len(depths) + 1)
         on_grid = np.delete(np.arange(len(grid) + len(depths)), older)
         ages = sample.draws[..., on_grid if older.size else slice(len(grid))]
@@ -114,10 +114,6 @@ class Mesh:
             Ensemble(grid, ages, np.broadcast_to(depths, durations.shape), durations),
             Diagnostics(*(values[np.append(on_grid, older)] for values in sample.diagnostics)),
         )
-
-    @property
-    def _hiatus_depths(self) -> Floats:
-        return self.section.hiatus_depths
 
     def slopes(self, ensemble: Ensemble, cells: Ints) -> Floats:
         """The time per depth in cells that are not hiatuses, laid out as for `Ensemble.ages`."""

@@ -78,15 +78,13 @@ class Curves:
     def ensemble(self) -> Ensemble:
         """In the dates' units."""
         frame, grid = self.fit.frame, self._grid()
-        places = frame.places(grid)
+        places, declared = frame.places(grid), self.problem.section.hiatus_depths
         hiatuses = np.vstack(
             [one.paths.gap[:, one.case.reading.layout.hiatuses] for one in self.drawn]
         )
         ages = np.zeros((len(hiatuses), len(grid) + 1))
         np.add.at(ages, (self.gaps.draw, places.searchsorted(self.gaps.place)), self.gaps.duration)
-        for column, durations in zip(
-            grid.searchsorted(frame.hiatus_depths, "right"), hiatuses.T, strict=True
-        ):
+        for column, durations in zip(grid.searchsorted(declared, "right"), hiatuses.T, strict=True):
             ages[:, column] += durations
         ages = ages[:, :-1].cumsum(axis=1)
         ages += np.vstack(
@@ -99,9 +97,7 @@ class Curves:
         ages = self._through_precise_dates(ages, grid)
         durations = self.dealt(hiatuses / frame.myr)
         ages = self.dealt(np.maximum(ages / frame.myr, self.problem.youngest))
-        return Ensemble(
-            grid, ages, np.broadcast_to(frame.hiatus_depths, durations.shape), durations
-        )
+        return Ensemble(grid, ages, np.broadcast_to(declared, durations.shape), durations)
 
     def _grid(self) -> Floats:
         problem, edges = self.problem, self.drawn[0].case.reading.layout.edges

@@ -16,7 +16,7 @@ from agedepth.posterior.extrapolation import Continuation
 from agedepth.posterior.modes import find_modes
 from agedepth.posterior.result import Parameter
 from agedepth.tuning.signal import bands
-from agedepth.units import Floats
+from agedepth.units import Floats, two_figures
 
 _LISTED, _REPORTED = 0.2, 0.5
 _QUANTILES = [0.5, 0.025, 0.975]
@@ -201,7 +201,7 @@ class CycleFindings:
             )
         for gap in self._gaps().query(f"probability > {_REPORTED}").itertuples():
             notes.append(
-                f"The evidence points to a gap of about {float(f'{gap.duration_median:.2g}'):,g} "
+                f"The evidence points to a gap of about {two_figures(gap.duration_median):,g} "
                 f"{problem.duration_unit} near {describe(round(gap.depth, 2))} (probability "
                 f"{gap.probability:.0%}). The ages allow for it; if you know its depth, declare a "
                 "hiatus there."

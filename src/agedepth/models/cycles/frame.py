@@ -73,11 +73,6 @@ class Frame:
         """The place of each date."""
         return self.places(self.problem.date_depths)
 
-    @cached_property
-    def hiatus_depths(self) -> Floats:
-        """Of those that were declared."""
-        return self.problem.section.hiatus_depths
-
     @property
     def span(self) -> float:
         """The length that the evidence covers."""
@@ -87,7 +82,7 @@ class Frame:
         """Ages in Myr that surely hold the true ones, as (2, place)."""
         problem, middle = self.problem, np.median(self.dated)
         young, old = self.myr * np.array(problem.likelihood.window(5.0))
-        hiatuses = self.places(self.hiatus_depths)[:, None] + self.hair / 2
+        hiatuses = self.places(problem.section.hiatus_depths)[:, None] + self.hair / 2
         passed = (places > hiatuses).astype(float) - (middle > hiatuses)
         time = (places - middle) / slowest * _SLOWER + self.longest_hiatuses @ passed
         return np.array([young.min() + np.minimum(time, 0), old.max() + np.maximum(time, 0)])

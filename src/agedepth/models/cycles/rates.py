@@ -79,7 +79,7 @@ def refuse_contradicted(frame: Frame, rates: Rates, find_hiatuses: bool) -> None
 def _pairs(frame: Frame, recorded: bool = False) -> tuple[Floats, Floats, Floats]:
     """The length, time and error from each date to each. The length is 0 for pairs not to use."""
     depths, ages, errors = survey.compared(frame.problem)
-    places, stretch = frame.places(depths), frame.hiatus_depths.searchsorted(depths)
+    places, stretch = frame.places(depths), frame.problem.section.hiatus_depths.searchsorted(depths)
     ends = np.array([record.positions[[0, -1]] for record in frame.problem.records])
     inside = places.clip(ends.min(), ends.max())
     lengths = places - places[:, None]

@@ -23,7 +23,7 @@ from agedepth.models.oxcal.deposition import Dating, Deposition
 from agedepth.models.oxcal.segments import Segments
 from agedepth.posterior.problem import Problem
 from agedepth.posterior.result import Draws, Parameter
-from agedepth.units import Floats
+from agedepth.units import Floats, two_figures
 
 _K_CELLS = 10
 _EVENTS = 100.0  # k0 times the dated thickness: OxCal's usual 1 per cm in a core of 1 m
@@ -183,7 +183,7 @@ class PSequence(Bounded):
 
 def _describe_k(draws: Floats, limits: Floats, unit: str) -> str:
     values = (*np.quantile(draws, [0.025, 0.5, 0.975]), *limits)
-    low, median, high, least, most = (f"{float(f'{value:.2g}'):g}" for value in values)
+    low, median, high, least, most = (f"{two_figures(value):g}" for value in values)
     return f"k = {median} per {unit} ({low} to {high}), from a prior of {least} to {most}"
 
 
